@@ -1,0 +1,15 @@
+"""A circular membrane under a load that grows to one side: Poisson's equation on a region."""
+
+import sympy as sp
+
+from pinncc import OnBoundary, Problem, Region
+
+x, y = sp.symbols("x y")
+u = sp.Function("u")
+
+problem = Problem(
+    sp.Eq(-u(x, y).diff(x, 2) - u(x, y).diff(y, 2), 4 + 8 * x),
+    domain=Region({x: (-1, 1), y: (-1, 1)}, x**2 + y**2 <= 1),
+    conditions=[OnBoundary(sp.Eq(u(x, y), 0))],
+    exact=(1 + x) * (1 - x**2 - y**2),
+)

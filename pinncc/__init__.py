@@ -1,0 +1,59 @@
+"""pinncc: a compiler for physics-informed neural networks."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from pinncc.compiler import check, compile
+    from pinncc.errors import (
+        FileError,
+        Inadmissible,
+        NotConverged,
+        PinnccError,
+        ProblemError,
+        StaleSolver,
+        UsageError,
+    )
+    from pinncc.problem.parts import Network, OnBoundary, Region
+    from pinncc.problem.problem import Problem
+    from pinncc.runtime.stages import LBFGS, Adam, LevenbergMarquardt
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "LBFGS",
+    "Adam",
+    "FileError",
+    "Inadmissible",
+    "LevenbergMarquardt",
+    "Network",
+    "NotConverged",
+    "OnBoundary",
+    "PinnccError",
+    "Problem",
+    "ProblemError",
+    "Region",
+    "StaleSolver",
+    "UsageError",
+    "check",
+    "compile",
+]
+
+# Names load on first use, so that a generated solver never pays for sympy.
+_HOMES = {
+    "compiler": ("check", "compile"),
+    "problem.parts": ("Network", "OnBoundary", "Region"),
+    "problem.problem": ("Problem",),
+    "runtime.stages": ("Adam", "LBFGS", "LevenbergMarquardt"),
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in __all__:
+        raise AttributeError(f"module 'pinncc' has no attribute {name!r}")
+    home = next((module for module, names in _HOMES.items() if name in names), "errors")
+    return getattr(import_module(f"pinncc.{home}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

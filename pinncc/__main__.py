@@ -1,0 +1,3 @@
+from pinncc.cli.main import main
+
+main(prog_name="pinncc")

@@ -1,0 +1,52 @@
+"""A solution as text and as JSON."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from pinncc.runtime.sampling import sample
+from pinncc.runtime.solution import Solution
+from pinncc.text import labelled, printable
+
+ROWS = {1: 11, 2: 25, 3: 27, 4: 16}  # of the table of values, by the number of inputs
+
+
+def summary(
+    solution: Solution, lines: Sequence[tuple[str, str]], data: dict[str, Any]
+) -> tuple[str, dict[str, Any]]:
+    """The problem as understood, then the command's own lines, the true error and some values."""
+    model = solution.model
+    values = ", ".join(
+        f"{printable(name)} = {value:.12g}" for name, value in solution.parameters.items()
+    )
+    described = [
+        (label, values if label == "parameters" else text) for label, text in model.description
+    ]
+    warning = "" if solution.verdict == "admissible" else ": do not rely on this result"
+    errors = [
+        ("true error", f"{printable(name)}: max {e['max']:.1e}, L2 {e['l2']:.1e}, H1 {e['h1']:.1e}")
+        for name, e in solution.true_error.items()
+    ]
+    points = sample(model.domain, "grid", ROWS[len(model.variables)], np.random.default_rng(0))
+    table = np.vstack([points, solution(*points)])
+    columns = dict(zip(model.variables + model.unknowns, table.tolist(), strict=True))
+    text = labelled([*described, ("verdict", solution.verdict + warning), *lines, *errors])
+    return f"{text}\n\n{_table(columns)}", {
+        "problem": described,
+        "verdict": solution.verdict,
+        "unknowns": solution.unknowns,
+        "parameters": solution.parameters,
+        **data,
+        "true_error": solution.true_error,
+        "values": columns,
+    }
+
+
+def _table(columns: dict[str, list[float]]) -> str:
+    cells = [
+        [printable(name), *(f"{value:.10g}" for value in values)]
+        for name, values in columns.items()
+    ]
+    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in cells]
+    return "\n".join("  ".join(row).rstrip() for row in zip(*padded, strict=True))

@@ -1,0 +1,1 @@
+"""From derived blocks to the source of a solver module."""

@@ -1,0 +1,136 @@
+"""Gathers the pieces of a solver module and renders them."""
+
+import pprint
+import textwrap
+from collections import Counter
+from collections.abc import Iterable
+from functools import cache
+from typing import Any
+
+import jinja2
+
+from pinncc.derive.layers import Pass
+from pinncc.derive.program import Program
+from pinncc.derive.terms import TermProgram
+from pinncc.emit.cpu import PassCode, pass_code, term_code
+from pinncc.emit.formulas import formula_lines, lines_for
+from pinncc.emit.naming import Naming
+from pinncc.files import GENERATED_MARK, TEMPLATES, fingerprint
+from pinncc.intervals.boundary import unit_level
+from pinncc.problem.statement import Statement
+from pinncc.problem.wellposed import jumps
+from pinncc.proofs.report import Report
+from pinncc.runtime.layout import Layout
+from pinncc.symbolic.floats import exactly
+from pinncc.symbolic.symbols import along, derivative
+from pinncc.text import printable
+
+LINE_LENGTH = 100
+
+
+def _comment(text: str) -> str:
+    """Whatever the text holds, it stays a comment."""
+    lines = textwrap.wrap(
+        printable(text), LINE_LENGTH, initial_indent="# ", subsequent_indent="#   "
+    )
+    return "\n".join(lines)
+
+
+@cache
+def _environment() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(TEMPLATES),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {
+        "comment": _comment,
+        "body": lambda lines: textwrap.indent("\n".join(lines), "    "),
+        "literal": lambda value: pprint.pformat(
+            value, width=LINE_LENGTH, compact=True, sort_dicts=False
+        ),
+    }
+    return environment
+
+
+def solver_source(program: Program, report: Report) -> str:
+    statement = program.trial.statement
+    naming, exact = Naming(statement), _exact(statement)
+    return _render(
+        "solver.py.j2",
+        program,
+        report=report,
+        statement=statement,
+        tree=statement.to_tree(),
+        description=report.description,
+        box=tuple((float(low), float(high)) for low, high in statement.box),
+        levels=lines_for(
+            [unit_level(level, statement.space) for level in statement.space.levels], naming
+        ),
+        exact_unknowns=tuple(exact),
+        exact=lines_for([value for values in exact.values() for value in values], naming),
+        flux_jumps=any(jumps(flux.value, statement) for flux in statement.fluxes),
+    )
+
+
+def extension_source(program: Program) -> str:
+    """Further kernels for an existing solver: a new derivative, or a regularised loss."""
+    return _render("extension.py.j2", program)
+
+
+def _render(template: str, program: Program, **context: Any) -> str:
+    naming, passes = Naming(program.trial.statement), _passes(program)
+
+    def parts(term: TermProgram) -> dict[str, Any]:
+        return {
+            "program": term,
+            "term": term.term,
+            "table": formula_lines(term.table, naming),
+            "code": term_code(term, passes, naming),
+            "columns": 1 + len(term.table.results) - len(term.constants),
+            "channels": sum(len(probe.trip.channels) for probe in term.probes),
+            "site": {axis: float(location) for axis, location in term.term.site},
+        }
+
+    return (
+        _environment()
+        .get_template(template)
+        .render(
+            mark=GENERATED_MARK,
+            fingerprint=fingerprint(),
+            layout=Layout(program.layers, program.scalars),
+            passes=passes.values(),
+            losses=[parts(term) for term in program.losses],
+            derivatives={orders: parts(term) for orders, term in program.derivatives.items()},
+            **context,
+        )
+    )
+
+
+def _passes(program: Program) -> dict[Pass, PassCode]:
+    """Each distinct pass once, named after its highest derivatives."""
+
+    def trips(terms: Iterable[TermProgram]) -> list[Pass]:
+        return [probe.trip for term in terms for probe in term.probes]
+
+    naming, trained = Naming(program.trial.statement), trips(program.losses)
+    passes, taken = {}, Counter[str]()
+    for trip in dict.fromkeys(trained + trips(program.derivatives.values())):
+        name = naming.suffix(trip.channels[-1]).lstrip("_") or "value"
+        taken[name] += 1
+        passes[trip] = pass_code(
+            program, trip, name + f"_{taken[name]}" * (taken[name] > 1), trip in trained
+        )
+    return passes
+
+
+def _exact(statement: Statement) -> dict[int, list[Any]]:
+    """For each unknown whose true solution is given: that, and its gradient."""
+    orders = [
+        along(0, 0, statement.inputs),
+        *(along(a, 1, statement.inputs) for a in range(statement.inputs)),
+    ]
+    given = ((k, exact) for k, exact in enumerate(statement.exact) if exact is not None)
+    return {k: [derivative(exactly(exact), o) for o in orders] for k, exact in given}

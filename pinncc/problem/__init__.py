@@ -1,0 +1,1 @@
+"""What users write, and its reading into a checked `Statement`."""

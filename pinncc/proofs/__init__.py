@@ -1,0 +1,1 @@
+"""Admissibility: what must hold of a trial solution, and the report of whether it does."""

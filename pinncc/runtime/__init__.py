@@ -1,0 +1,1 @@
+"""Everything that a generated solver needs. Nothing here imports sympy or Jinja."""

@@ -1,0 +1,73 @@
+"""A domain at run time: a box, and the levels that cut a region from it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from pinncc.errors import UsageError
+from pinncc.runtime.memory import Array
+from pinncc.text import printable
+
+LEVEL_TOLERANCE = 1e-10  # levels are scaled to a height of about 1
+END_TOLERANCE = 8 * np.finfo(float).eps
+
+
+@dataclass(frozen=True, eq=False)
+class Domain:
+    """Points are arrays [axis][point]."""
+
+    box: tuple[tuple[float, float], ...]
+    levels: Callable[[Array, Any], list[Any]]
+
+    @cached_property
+    def low(self) -> Array:
+        return np.array(self.box)[:, :1]
+
+    @cached_property
+    def high(self) -> Array:
+        return np.array(self.box)[:, 1:]
+
+    @cached_property
+    def is_region(self) -> bool:
+        with np.errstate(all="ignore"):
+            return bool(self.levels(self.low, ()))
+
+    def from_unit(self, fractions: Array) -> Array:
+        """Exact at both ends."""
+        return np.asarray(self.low * (1 - fractions) + self.high * fractions)
+
+    def in_region(self, points: Array, tolerance: float = LEVEL_TOLERANCE) -> Array:
+        inside = np.ones(points.shape[1], bool)
+        with np.errstate(all="ignore"):
+            for level in self.levels(points, ()):
+                inside &= level >= -tolerance
+        return inside
+
+    @cached_property
+    def _reach(self) -> tuple[Array, Array]:
+        slack = END_TOLERANCE * np.maximum(abs(self.low), abs(self.high))
+        return self.low - slack, self.high + slack
+
+    def require_inside(self, points: Array, variables: Sequence[str]) -> None:
+        low, high = self._reach
+        inside = ((points >= low) & (points <= high)).all(axis=0)
+        if self.is_region:
+            inside &= self.in_region(points)
+        if not inside.all():
+            ranges = ", ".join(
+                f"{printable(v)} in [{a:.12g}, {b:.12g}]"
+                for v, (a, b) in zip(variables, self.box, strict=True)
+            )
+            place = spelled(points[:, inside.argmin()], variables)
+            raise UsageError(
+                f"{place} lies outside the domain ({'a region within ' * self.is_region}{ranges})"
+            )
+
+
+def spelled(point: Array, variables: Sequence[str]) -> str:
+    return ", ".join(
+        f"{printable(name)} = {value:.12g}" for name, value in zip(variables, point, strict=True)
+    )

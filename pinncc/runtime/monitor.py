@@ -1,0 +1,82 @@
+"""Follows a training run: its history, its best weights, and who wants to hear of it."""
+
+import math
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pinncc.runtime.memory import Array
+from pinncc.runtime.solution import Solution
+
+BAR_DELAY_SECONDS = 1
+
+
+@dataclass(frozen=True)
+class Progress:
+    """What a callback receives. It may return True to end the training."""
+
+    step: int  # how many steps have been taken, over all stages
+    loss: float  # at the latest step
+    solution: Solution  # the best so far
+
+
+class Diverged(Exception):
+    """The loss is no longer finite."""
+
+
+class Monitor:
+    def __init__(
+        self,
+        weights: Array,
+        loss: float,
+        as_solution: Callable[[Array, float, Array], Solution],
+        listeners: Sequence[Callable[[Progress], Any]],
+        steps: int,
+        progress: bool | None,
+    ) -> None:
+        self.weights, self.loss = weights, loss
+        self.stopped, self.step = False, 0
+        self._history = np.empty(steps)
+        self._as_solution, self._listeners = as_solution, listeners
+        self._bar = _progress_bar(steps, progress)
+
+    @property
+    def is_watched(self) -> bool:
+        return bool(self._listeners)
+
+    def solution(self) -> Solution:
+        return self._as_solution(self.weights, self.loss, self._history[: self.step])
+
+    def offer(self, weights: Array, loss: float) -> None:
+        if loss < self.loss:
+            self.weights, self.loss = np.array(weights, float), float(loss)
+
+    def record(self, losses: Sequence[float] | Array) -> None:
+        self._history[self.step : self.step + len(losses)] = losses
+        self.step += len(losses)
+        if self._bar is not None:
+            self._bar.set_postfix_str(f"best loss {self.loss:.2e}", refresh=False)
+            self._bar.update(len(losses))
+        if not math.isfinite(losses[-1]):
+            raise Diverged
+
+    def report(self) -> None:
+        if self._listeners and self.step:
+            progress = Progress(self.step, float(self._history[self.step - 1]), self.solution())
+            answers = [listener(progress) for listener in self._listeners]
+            self.stopped = any(answer is True or answer is np.True_ for answer in answers)
+
+    def close(self) -> None:
+        if self._bar is not None:
+            self._bar.close()
+
+
+def _progress_bar(steps: int, wanted: bool | None) -> Any:
+    if not (wanted if wanted is not None else sys.stderr is not None and sys.stderr.isatty()):
+        return None
+    from tqdm import tqdm
+
+    return tqdm(total=steps, unit="step", delay=0 if wanted else BAR_DELAY_SECONDS, leave=False)

@@ -1,0 +1,1 @@
+"""Explicit SIMD for numba: the language that kernels are written in."""

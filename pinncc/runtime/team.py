@@ -1,0 +1,83 @@
+"""Runs one kernel on several threads.
+
+numba's own threading layers either kill forked children or abort under Python threads, and cost
+microseconds for each parallel region. Here ordinary threads run compiled code without the GIL, and
+meet by spinning on shared memory.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any
+
+import numpy as np
+
+from pinncc.runtime.memory import address, aligned_zeros
+from pinncc.runtime.simd.atomics import acquire, pause, release
+from pinncc.runtime.simd.kernel import Integers, kernel
+
+CANCELLED = 0  # the index of the signal that makes every kernel return at once
+LINE = 16  # signals in a pair of cache lines; line 0 is shared, and each member has one more
+STALLS = 2  # a member's line: its arrival at even and at odd steps, then its spins in long waits
+
+# A wait this long (about half a millisecond) means that another program has a member's core.
+LONG_WAIT = 20_000
+PATIENCE = 50 * LONG_WAIT
+POLL_SECONDS = 0.1
+
+
+def available_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@kernel
+def meet(signals: Integers, step: int, member: int, members: int) -> int:
+    """Waits until all members have reached `step`. Returns 0, to all alike, if they should stop."""
+    own = signals + (1 + member) * LINE
+    arrival = 2 * (step + 1)
+    release(own, step % 2, arrival + (own[STALLS] > PATIENCE))
+    go_on, spins = 1, 0
+    for other in range(members):
+        theirs = signals + (1 + other) * LINE
+        while acquire(theirs, step % 2) < arrival:
+            if acquire(signals, CANCELLED):
+                return 0
+            pause()
+            spins += 1
+        if theirs[step % 2] > arrival:
+            go_on = 0
+    if spins > LONG_WAIT:
+        own[STALLS] += spins
+    return 0 if acquire(signals, CANCELLED) else go_on
+
+
+class Team:
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._signals = aligned_zeros((1 + size, LINE), np.dtype(np.int64))
+        self.signals = address(self._signals)
+        self._pools: dict[int, ThreadPoolExecutor] = {}  # by process: a fork inherits no threads
+
+    def run(self, work: Callable[[int], Any], members: int, brief: bool) -> Any:
+        """Calls `work(member)` for all members at once, and returns what member 0 returns.
+
+        Python sees Ctrl-C only between compiled calls, so the caller takes part only in `brief`
+        work. Otherwise it waits, and cancels the members when it is interrupted.
+        """
+        self._signals[...] = 0
+        if brief and members == 1:
+            return work(0)
+        if os.getpid() not in self._pools:
+            self._pools[os.getpid()] = ThreadPoolExecutor(self.size, "pinncc")
+        started = []
+        try:
+            for member in range(brief, members):
+                started.append(self._pools[os.getpid()].submit(work, member))
+            own = [work(0)] if brief else []
+            while wait(started, POLL_SECONDS).not_done:
+                pass
+            return [*own, *(future.result() for future in started)][0]
+        except BaseException:
+            self._signals[0, CANCELLED] = 1
+            self._pools.pop(os.getpid()).shutdown()
+            raise

@@ -1,0 +1,1 @@
+"""The expressions that every compile-time stage works on."""

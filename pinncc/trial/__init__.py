@@ -1,0 +1,1 @@
+"""The trial solution u = lift + phi * N, built from the conditions."""
