@@ -76,6 +76,8 @@ class _Layer:
         # tanh z is both what the backward pass needs and what the next layer reads: store it once.
         self.shared = self.neuron.forward.results[0] if not self.last else None
         self.own = [symbol for symbol in self.neuron.kept if symbol != self.shared]
+        # Another kept value can take the place of z, which is not read again.
+        self.in_place = self.own.pop(0) if self.own and not self.first else None
 
     def arrays(self) -> dict[str, int]:
         jets, n = self.width * self.channels, self.number
@@ -111,15 +113,17 @@ class _Layer:
             places[layers.activation_seed(channel)] = f"back[{_index(channels, c)}]"
             for k, output in enumerate(trip.outputs):
                 places[layers.output_seed(output, channel)] = f"seeds[{k * channels + c}]"
+        if self.in_place is not None:
+            places[self.in_place] = f"z{n}[{_index(channels)}]"
         return places
 
     @property
     def shape(self) -> str:
-        return f"outputs={self.width}, inputs={self.fan_in}, channels={self.channels}"
+        return f"{self.width}, {self.fan_in}, {self.channels}"
 
     def forward(self) -> Iterator[str]:
         n, neuron, places = self.number, self.neuron, self.places()
-        yield f"# Hidden layer {n}{', and the outputs' * self.last}"
+        yield f"# Hidden layer {n}, {self.width} x {self.fan_in}{', and the outputs' * self.last}"
         if not self.first:
             yield f"push_forward(z{n}, w + W{n}, a{n - 1}, {self.shape})"
         # Two loops: the activation alone has a long chain, which a short loop body overlaps best.

@@ -1,7 +1,9 @@
 """A loss on fixed points, with the memory and threads that its kernels need."""
 
 import math
+from collections import deque
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import accumulate
 
@@ -18,6 +20,7 @@ from pinncc.runtime.team import Team, available_cores
 
 SLOW_FLOPS = 5e9  # a low guess of one core's speed, for deciding what may take long
 BRIEF_SECONDS = 0.2
+MOST_TURNS = 6
 WAKING_FLOPS = 8e6  # what a core could do while a sleeping thread wakes
 
 
@@ -54,9 +57,10 @@ class Objective:
 
         lanes = TARGET.tile_lanes(dtype.itemsize)
         self.flops = self.flops_per_step(None)
-        most = -(-(batch or self.tables[0].count) // lanes)
-        self.shares = min(most, threads or _useful_threads(self.flops_per_step(batch), layout.size))
-        self.team = Team(min(self.shares, available_cores()))
+        tiles, flops = -(-(batch or self.tables[0].count) // lanes), self.flops_per_step(batch)
+        threads, self.cuts = _cut_into_shares(flops, layout.size, tiles, threads)
+        self.shares = len(self.cuts) - 1
+        self.team = Team(min(threads, available_cores()))
         # A running sum takes one register, and only the pages that are used are ever touched.
         sums = (layout.stride, TARGET.register_lanes(dtype.itemsize))
         shapes = (updates.STATE_ROWS, layout.stride), sums, (starts[-1], lanes)
@@ -69,7 +73,9 @@ class Objective:
             (address(d.sums), address(self.plan), address(d.scratch), self.team.signals)
             for d in self.desks
         ]
-        self._parts = [address(part) for part in self.exchange[0]]
+        self._shares = [
+            (address(part), address(self.cuts[k:])) for k, part in enumerate(self.exchange[0])
+        ]
         self._weights, self._gradient = map(address, self.desks[0].state[: updates.GRADIENT + 1])
 
     def flops_per_step(self, batch: int | None) -> float:
@@ -91,19 +97,16 @@ class Objective:
             state[updates.WEIGHTS, :size] = weights
         members = self.team.size if self.flops > WAKING_FLOPS else 1
 
+        waiting = deque(self._shares)
+
         def work(member: int) -> None:
-            for share in range(member, self.shares, members):
-                gradient(
-                    self._weights,
-                    self._parts[share],
-                    *self._arguments[member],
-                    0,
-                    share,
-                    self.shares,
-                )
+            with suppress(IndexError):
+                while True:
+                    part, cuts = waiting.popleft()
+                    gradient(self._weights, part, *self._arguments[member], 0, cuts)
 
         self.team.run(work, members, brief=self.flops / members < BRIEF_SECONDS * SLOW_FLOPS)
-        combine(self._gradient, self._parts[0], self.shares)
+        combine(self._gradient, self._shares[0][0], self.shares)
         total = state[updates.GRADIENT]
         return float(total[self.layout.loss_index]), total[:size].copy()
 
@@ -115,6 +118,14 @@ def point_plan_at(row: Array, table: Table, steps: int | None = None) -> None:
     row[reductions.TILES_PER_STEP] = row[reductions.TILES] if steps else 0
 
 
-def _useful_threads(flops: float, weights: int) -> int:
-    """A step costs flops / n, plus n gradients to read from other cores. This n is the best."""
-    return max(1, min(available_cores(), int(math.sqrt(flops / (100 * weights + 20_000)))))
+def _cut_into_shares(flops: float, weights: int, tiles: int, threads: int | None) -> tuple[int, Array]:
+    """The number of threads, and where the points are cut. The cuts alone decide the rounding."""
+    # A step costs flops / n, plus n gradients to read from other cores. This n is the best.
+    best = math.sqrt(flops / (100 * weights + 20_000))
+    threads = min(tiles, threads or max(1, min(available_cores(), int(best))))
+    # With work to spare, threads take ever smaller shares in turn, so a slow core does less.
+    turns = min(MOST_TURNS, int(best / (2 * threads)), tiles // (4 * threads))
+    uneven = threads > 1 and turns > 2
+    fractions = np.linspace(0, 1, 1 + threads * (turns if uneven else 1))
+    fractions = 1 - (1 - fractions) ** 2 if uneven else fractions
+    return threads, np.ceil(fractions * reductions.WHOLE).astype(np.int64)

@@ -10,7 +10,7 @@ from pinncc.runtime.simd.kernel import LANES, Doubles, Integers, Numbers, Tiles,
 from pinncc.runtime.simd.products import add_outer, pull_back, push_forward
 from pinncc.runtime.simd.tile import accumulate, as_tiles, drain, filled, splat
 from pinncc.runtime.solver import Solver
-from pinncc.runtime.team import meet
+from pinncc.runtime.team import meet, next_share
 from pinncc.runtime.updates import adam_update, combine
 
 __all__ = [
@@ -26,5 +26,5 @@ __all__ = [
         "pull_back",
         "push_forward",
     ),
-    *("PLAN_ROW", "largest_square", "mean_square", "meet", "adam_update", "combine"),
+    *("PLAN_ROW", "largest_square", "mean_square", "meet", "next_share", "adam_update", "combine"),
 ]

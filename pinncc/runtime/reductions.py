@@ -14,6 +14,7 @@ from pinncc.runtime.team import CANCELLED
 # A term's row of the plan: the addresses of its constants and columns, how many tiles one step
 # reads, how many it then moves on by (for mini-batches), and where its scratch starts.
 CONSTANTS_AT, COLUMNS_AT, TILES, TILES_PER_STEP, SCRATCH_START, PLAN_ROW = range(6)
+WHOLE = 2**32  # a share runs from cuts[0] / WHOLE to cuts[1] / WHOLE of each term's tiles
 
 forward: Any = None
 backward: Any = None
@@ -23,14 +24,14 @@ RESIDUALS = JETS = COLUMNS = LOSS = WEIGHTS = 0
 @kernel
 def mean_square(
     w: Numbers, g: Numbers, sums: Tiles, plan: Integers, s: Tiles, signals: Integers,
-    step: int, share: int, shares: int,
+    step: int, cuts: Integers,
 ) -> None:  # fmt: skip
     """Adds one share of sum(weight * residual^2), and of its gradient."""
     constants = tiles_at(s, plan[CONSTANTS_AT])
     columns = tiles_at(s, plan[COLUMNS_AT]) + step * plan[TILES_PER_STEP] * COLUMNS
     s = s + plan[SCRATCH_START]
     partials, seeds = s + RESIDUALS, s + RESIDUALS * (1 + JETS)
-    for tile in range(plan[TILES] * share // shares, plan[TILES] * (share + 1) // shares):
+    for tile in range(plan[TILES] * cuts[0] // WHOLE, plan[TILES] * cuts[1] // WHOLE):
         if acquire(signals, CANCELLED):
             return
         x = columns + tile * COLUMNS
@@ -48,14 +49,14 @@ def mean_square(
 @kernel
 def largest_square(
     w: Numbers, g: Numbers, sums: Tiles, plan: Integers, s: Tiles, signals: Integers,
-    step: int, share: int, shares: int,
+    step: int, cuts: Integers,
 ) -> None:  # fmt: skip
     """Adds the largest weight * residual^2 in one share, and its gradient: that of one point."""
     constants = tiles_at(s, plan[CONSTANTS_AT])
     columns = tiles_at(s, plan[COLUMNS_AT]) + step * plan[TILES_PER_STEP] * COLUMNS
     s = s + plan[SCRATCH_START]
     peak, x, at = -1.0, columns, 0
-    for tile in range(plan[TILES] * share // shares, plan[TILES] * (share + 1) // shares):
+    for tile in range(plan[TILES] * cuts[0] // WHOLE, plan[TILES] * cuts[1] // WHOLE):
         if acquire(signals, CANCELLED):
             return
         forward(w, constants, columns + tile * COLUMNS, s)

@@ -13,11 +13,12 @@ from typing import Any
 import numpy as np
 
 from pinncc.runtime.memory import address, aligned_zeros
-from pinncc.runtime.simd.atomics import acquire, pause, release
+from pinncc.runtime.simd.atomics import acquire, pause, release, take_ticket
 from pinncc.runtime.simd.kernel import Integers, kernel
 
+LINE = 16  # signals in a pair of cache lines; two lines are shared, and each member has one
 CANCELLED = 0  # the index of the signal that makes every kernel return at once
-LINE = 16  # signals in a pair of cache lines; line 0 is shared, and each member has one more
+TICKETS = LINE
 STALLS = 2  # a member's line: its arrival at even and at odd steps, then its spins in long waits
 
 # A wait this long (about half a millisecond) means that another program has a member's core.
@@ -31,14 +32,23 @@ def available_cores() -> int:
 
 
 @kernel
+def next_share(signals: Integers, step: int, members: int, shares: int) -> int:
+    """A share that nobody has taken, or `shares` or more if there is none. Each member starts on
+    the share of its own number, so that a step uses up exactly `shares` tickets."""
+    if members == shares:
+        return shares
+    return members + take_ticket(signals, TICKETS) - step * shares
+
+
+@kernel
 def meet(signals: Integers, step: int, member: int, members: int) -> int:
     """Waits until all members have reached `step`. Returns 0, to all alike, if they should stop."""
-    own = signals + (1 + member) * LINE
+    own = signals + (2 + member) * LINE
     arrival = 2 * (step + 1)
     release(own, step % 2, arrival + (own[STALLS] > PATIENCE))
     go_on, spins = 1, 0
     for other in range(members):
-        theirs = signals + (1 + other) * LINE
+        theirs = signals + (2 + other) * LINE
         while acquire(theirs, step % 2) < arrival:
             if acquire(signals, CANCELLED):
                 return 0
@@ -54,7 +64,7 @@ def meet(signals: Integers, step: int, member: int, members: int) -> int:
 class Team:
     def __init__(self, size: int) -> None:
         self.size = size
-        self._signals = aligned_zeros((1 + size, LINE), np.dtype(np.int64))
+        self._signals = aligned_zeros((2 + size, LINE), np.dtype(np.int64))
         self.signals = address(self._signals)
         self._pools: dict[int, ThreadPoolExecutor] = {}  # by process: a fork inherits no threads
 

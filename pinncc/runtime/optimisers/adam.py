@@ -95,7 +95,7 @@ class _Loop:
             progress = self.stage.lr, self.done, steps, member, members, objective.shares
             return int(
                 self._kernel(
-                    *map(address, arrays), objective.team.signals, address(losses), *progress
+                    *map(address, arrays), objective.team.signals, address(objective.cuts), address(losses), *progress
                 )
             )
 
