@@ -18,6 +18,7 @@ from pinncc.symbolic.symbols import (
     NETWORK,
     SCALAR,
     Jet,
+    Orders,
     Site,
     axes_in,
     jets_in,
@@ -160,7 +161,8 @@ def _probes(
     for site in sorted({jet.site for jet in needed}, key=lambda site: (len(site), str(site))):
         jets = [jet for jet in needed if jet.site == site]
         outputs = tuple(sorted({jet.index for jet in jets}))
-        orders, combined = with_lower_orders(jet.orders for jet in jets), ()
+        orders = with_lower_orders(jet.orders for jet in jets)
+        combined: tuple[Orders, ...] = ()
         if combine and len(residuals) == len(outputs) == 1:
             mixture = _mixture(residuals[0], forms, jets)
             if len(mixture) > 1:

@@ -53,9 +53,12 @@ class Naming:
         """Like `n_xx`, with a number for later outputs, and `_at1` for a linked point."""
         jets = sorted((symbol for symbol in symbols if isinstance(symbol, Jet)), key=str)
         sites = list(dict.fromkeys([(), *(jet.site for jet in jets if jet.family != SCALAR)]))
-        return {
-            jet: f"free{jet.index}"
-            if jet.family == SCALAR
-            else f"{jet.family}{f'_{jet.index}' * bool(jet.index)}{self.suffix(jet.orders)}{f'_at{sites.index(jet.site)}' * bool(jet.site)}"
-            for jet in jets
-        }
+
+        def spelled(jet: Jet) -> str:
+            if jet.family == SCALAR:
+                return f"free{jet.index}"
+            number = f"_{jet.index}" if jet.index else ""
+            place = f"_at{sites.index(jet.site)}" if jet.site else ""
+            return f"{jet.family}{number}{self.suffix(jet.orders)}{place}"
+
+        return {jet: spelled(jet) for jet in jets}

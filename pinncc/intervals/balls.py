@@ -95,7 +95,8 @@ def _interpreter(expression: sp.Basic) -> Callable[[Balls], arb]:
     if expression.is_Pow and expression.exp.is_Integer:
         exponent = int(expression.exp)
         return lambda balls: _whole_power(parts[0](balls), exponent)
-    function = _FUNCTIONS.get(type(expression), lambda *_: NAN)
+    if (function := _FUNCTIONS.get(type(expression))) is None:
+        return lambda _: NAN
     return lambda balls: function(*(part(balls) for part in parts))
 
 

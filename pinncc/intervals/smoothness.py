@@ -178,7 +178,7 @@ def _up_to(order: int, inputs: int) -> list[Orders]:
 def _refute_singularity(
     formula: sp.Expr, guard: sp.Expr, zero: Zero, inputs: int, order: int
 ) -> None:
-    """A derivative is unbounded if its denominator vanishes with the guard and its numerator not."""
+    """A derivative is unbounded if its denominator alone vanishes with the guard."""
     small = sp.Dummy(positive=True)
     if set(axes_in(formula)) - set(zero.point) or formula.free_symbols - set(COORDINATES):
         return

@@ -61,7 +61,8 @@ def read_conditions(
 
 def _read(pair: sp.Tuple, everywhere: bool, words: Vocabulary) -> Relation:
     role = f"the condition {quoted(pair[0])} = {quoted(pair[1])}"
-    condition = Relation(*(words.translated(side, role) for side in pair), on_boundary=everywhere)
+    left, right = (words.translated(side, role) for side in pair)
+    condition = Relation(left, right, on_boundary=everywhere)
     if not condition.jets:
         raise ProblemError(f"{role} names no unknown. {SLOPE_SPELLING}")
     held = {tuple(axis for axis, _ in site) for site in condition.sites}

@@ -36,7 +36,10 @@ def _blame(path: Path, error: BaseException) -> str:
     """The error with the line of the user's file that led to it, and no traceback."""
     message = str(error) if isinstance(error, PinnccError) else f"{type(error).__name__}: {error}"
     if isinstance(error, SyntaxError) and error.lineno:
-        return f"{error.filename}:{error.lineno}: SyntaxError: {error.msg}\n    {(error.text or '').strip()}"
+        return (
+            f"{error.filename}:{error.lineno}: SyntaxError: {error.msg}\n    "
+            f"{(error.text or '').strip()}"
+        )
     own = [
         frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
     ]

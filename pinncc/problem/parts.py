@@ -58,7 +58,7 @@ class OnBoundary:
 def _widths(hidden: Any) -> tuple[int, ...]:
     widths = tuple(hidden) if hasattr(hidden, "__iter__") else (hidden,)
     if not widths or not all(
-        isinstance(w, Integral) and not isinstance(w, bool) and w >= 1 for w in widths
+        isinstance(w, Integral) and not isinstance(w, bool) and int(w) >= 1 for w in widths
     ):
         raise ProblemError(
             f"hidden must list one or more positive widths, like (16, 32), not {hidden!r}"
@@ -75,7 +75,8 @@ def _formula(activation: Any) -> sp.Expr:
         value = activation(PREACTIVATION)
     except Exception as error:
         raise ProblemError(
-            "the activation must be a sympy function, like sp.tanh or lambda z: z / (1 + sp.exp(-z)); "
+            "the activation must be a sympy function, like sp.tanh or lambda z: z / (1 "
+            "+ sp.exp(-z)); "
             f"calling it on a symbol failed: {error}"
         ) from error
     formula = as_expression(value, "the activation")

@@ -26,7 +26,7 @@ class Problem:
     """Differential equations, with their domain and conditions. docs/problems.md has examples.
 
     equations: an `Eq`, an expression that means `= 0`, or a list of these.
-    domain: `{symbol: (low, high)}`, in the order that a solution takes its arguments, or a `Region`.
+    domain: `{symbol: (low, high)}`, in the order of a solution's arguments, or a `Region`.
     conditions: a dict like `dsolve`'s `ics`, or a list of `Eq` and `OnBoundary`.
     unknowns: their order; by default, that in which the conditions first name them.
     phi, lift: the parts of `u = lift + phi * N`; derived when left out.

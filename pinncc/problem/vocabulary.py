@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -52,7 +51,8 @@ class Vocabulary:
             if special.has(Jet):
                 name = type(special).__name__
                 raise ProblemError(
-                    f"{role} applies {name} to an unknown; it may only take variables and parameters"
+                    f"{role} applies {name} to an unknown; it may only take variables "
+                    "and parameters"
                 )
         return result
 
@@ -92,7 +92,8 @@ class Vocabulary:
     def _jet(self, call: AppliedUndef, bound: Mapping[sp.Symbol, int]) -> Jet:
         if call.name not in self.unknowns:
             raise _Fault(
-                f"uses {quoted(call)}, which is not an unknown of the equations ({listed(self.unknowns)})"
+                f"uses {quoted(call)}, which is not an unknown of the equations "
+                f"({listed(self.unknowns)})"
             )
         axes = self.signatures[call.name]
         if len(call.args) != len(axes):
@@ -173,8 +174,10 @@ def signatures(equations: Iterable[sp.Basic], variables: list[str]) -> dict[str,
         names = [argument.name if argument.is_Symbol else None for argument in call.args]
         if sorted(map(str, names)) != sorted(variables) or None in names:
             raise ProblemError(
-                f"an equation uses {quoted(call)}, but an unknown takes exactly the variables of the "
-                f"domain ({listed(variables)}). Delays, integrals and values at a point are not supported"
+                f"an equation uses {quoted(call)}, but an unknown takes exactly the "
+                "variables of the "
+                f"domain ({listed(variables)}). Delays, integrals and values at a point "
+                "are not supported"
             )
         axes = tuple(variables.index(name) for name in names if name is not None)
         if found.setdefault(call.name, axes) != axes:

@@ -1,4 +1,4 @@
-"""Refuses a problem whose conditions are too few, too many or contradictory, or that is ambiguous."""
+"""Refuses conditions that are too few, too many or contradictory, and ambiguous equations."""
 
 from collections.abc import Sequence
 from itertools import combinations
@@ -12,6 +12,7 @@ from pinncc.intervals.smoothness import is_smooth
 from pinncc.problem.conditions import spatial_axes
 from pinncc.problem.linear import coefficient_matrix, linear_form, pivot_columns
 from pinncc.problem.statement import Relation, Statement
+from pinncc.symbolic.floats import exactly
 from pinncc.symbolic.functions import JUMPS, Where, lowered
 from pinncc.symbolic.symbols import UNKNOWN, Jet, axes_in, jets_in
 from pinncc.text import counted, listed
@@ -37,7 +38,8 @@ def _require_low_order(statement: Statement, condition: Relation) -> None:
         if sum(jet.orders) > (order := statement.order(jet.index)):
             raise ProblemError(
                 f"the condition {statement.spelled(condition)} has a derivative of order "
-                f"{sum(jet.orders)}, but the equations have order {order} in {statement.show.unknowns[jet.index]}"
+                f"{sum(jet.orders)}, but the equations have order {order} in "
+                f"{statement.show.unknowns[jet.index]}"
             )
 
 
@@ -86,17 +88,21 @@ def _require_count(statement: Statement, group: Sequence[int], axis: int) -> Non
     own = [c for c in statement.conditions if c.jets[0].index in group]
     needed, given = _system_order(statement, group, axis), sum(map(covers, own))
     names, variable = listed(statement.unknowns[k] for k in group), statement.show.variables[axis]
-    if any(axis in axes_in(level) for level in statement.levels) and needed > 1:
-        if not any(condition.on_boundary for condition in own):
-            raise ProblemError(
-                f"{names} has no condition on the boundary of the region; add OnBoundary(...)"
-            )
-    if given != needed:
-        fault = "a condition is missing" if given < needed else "there are too many conditions"
+    curved = any(axis in axes_in(level) for level in statement.levels)
+    if curved and needed > 1 and not any(condition.on_boundary for condition in own):
         raise ProblemError(
-            f"{fault}: the equations for {names} have order {needed} in {variable}, so they need "
-            f"{counted(needed, 'condition')} along {variable}, not {given}{_suggestion(statement, group, axis, own) * (given < needed)}"
+            f"{names} has no condition on the boundary of the region; add OnBoundary(...)"
         )
+    count = (
+        f"the equations for {names} have order {needed} in {variable}, so they need "
+        f"{counted(needed, 'condition')} along {variable}, not {given}"
+    )
+    if given < needed:
+        raise ProblemError(
+            f"a condition is missing: {count}{_suggestion(statement, group, axis, own)}"
+        )
+    if given > needed:
+        raise ProblemError(f"there are too many conditions: {count}")
 
 
 def _suggestion(
@@ -122,12 +128,13 @@ def _require_independent(statement: Statement) -> None:
     for k, condition in enumerate(linear):
         if k not in independent:
             raise ProblemError(
-                f"the condition {statement.spelled(condition)} contradicts or repeats those before it"
+                f"the condition {statement.spelled(condition)} contradicts or repeats "
+                "those before it"
             )
 
 
 def _require_unambiguous_flux(statement: Statement, equation: Relation) -> None:
-    """k u'' with a jump in k is what `.diff` makes of (k u')', but keeps u' continuous, not k u'."""
+    """With a jump in k, `.diff` turns (k u')' into k u'', which keeps u' continuous instead."""
     if not (equation.left - equation.right).has(*JUMPS):
         return
     for jet in equation.jets:
@@ -143,8 +150,10 @@ def _require_unambiguous_flux(statement: Statement, equation: Relation) -> None:
             ):
                 u, x = statement.show.unknowns[jet.index], statement.show.variables[axis]
                 raise ProblemError(
-                    f"the coefficient k of {statement.show(jet)} jumps, which is ambiguous. To keep the "
-                    f"flux continuous, write sp.Derivative(k * {u}.diff({x}), {x}); to keep the slope "
+                    f"the coefficient k of {statement.show(jet)} jumps, which is "
+                    "ambiguous. To keep the "
+                    f"flux continuous, write sp.Derivative(k * {u}.diff({x}), {x}); to "
+                    "keep the slope "
                     f"continuous, divide the equation by k"
                 )
 
@@ -153,6 +162,6 @@ def jumps(expression: sp.Expr, statement: Statement) -> bool:
     """True unless every switch in the coordinates is shown to leave the expression continuous."""
     return any(
         not is_smooth(switch, statement.space, 0)
-        for switch in lowered(expression).atoms(Where)
+        for switch in lowered(exactly(expression)).atoms(Where)
         if axes_in(switch.args[0]) and not switch.args[0].has(Jet)
     )

@@ -97,7 +97,7 @@ def _singular_boundary(level: sp.Expr, statement: Statement) -> str | None:
         return rough
     size = level**2 + sum(level.diff(x) ** 2 for x in COORDINATES)
     zero = find_zero(size, statement.space)
-    return zero and f"its gradient is 0{_at(zero.point, statement)}"
+    return f"its gradient is 0{_at(zero.point, statement)}" if zero else None
 
 
 def _unmet(constraint: Constraint, trial: Trial) -> str | None:
@@ -170,7 +170,10 @@ class _Obligations:
             name = statement.show.derivative_name("phi", orders)
             value = restricted(derivative(phi, orders), site)
             if order < pin.order and (witness := _nonzero(value, face)):
-                return f"{name} = {witness.value:.3g}{_at(site | witness.point, statement)}, so a condition is not met"
+                return (
+                    f"{name} = {witness.value:.3g}{_at(site | witness.point, statement)}, so a "
+                    "condition is not met"
+                )
         if is_zero(value, face) or self.rounds_to_zero(orders, site):
             datum = statement.show(Jet(UNKNOWN, self.unknown, orders, tuple(site.items())))
             return f"{name} = 0{_at(site, statement)}, which also fixes {datum}"
@@ -184,7 +187,10 @@ class _Obligations:
     def wrong_order_on_level(self, level: sp.Expr) -> str | None:
         statement, phi = self.trial.statement, self.trial.parts[self.unknown].phi
         if witness := _nonzero_on_level(phi, level, statement.space):
-            return f"phi = {witness.value:.3g}{_at(witness.point, statement)}, so a condition is not met"
+            return (
+                f"phi = {witness.value:.3g}{_at(witness.point, statement)}, so a "
+                "condition is not met"
+            )
         if (rest := quotient(phi, level, statement.space)) is None:
             raise Undecided(f"write phi as a multiple of {statement.show(level)}")
         if vanishes_on_level(rest, level, statement.space):
@@ -207,5 +213,8 @@ class _Obligations:
                 and face not in pinned
                 and self.rounds_to_zero((0,) * statement.inputs, dict([face]))
             ):
-                return f"phi = 0{_at(dict([face]), statement)} to within rounding, which fixes the solution there"
+                return (
+                    f"phi = 0{_at(dict([face]), statement)} to within rounding, which fixes the "
+                    "solution there"
+                )
         return None

@@ -15,7 +15,7 @@ def checked_trial(statement: Statement) -> tuple[Trial | None, Report]:
         with time_limit(limits.PROOF_SECONDS):
             trial = build_trial(statement)
             for finding in findings(trial):
-                found.append(finding)  # noqa: PERF402 - keeps what was decided before the limit
+                found.append(finding)
     except OutOfTime:
         found.append(
             Finding("undecided", "the rest", f"the budget of {limits.PROOF_SECONDS} s ran out")

@@ -63,7 +63,8 @@ def given_points(points: Any, model: Model) -> Array:
         array = array[:, None]
     if array.ndim != 2 or array.shape[1] != inputs or not 0 < len(array) <= limits.POINTS:
         raise UsageError(
-            f"points must have the shape (n, {inputs}) with n from 1 to {limits.POINTS:,}, not {array.shape}"
+            f"points must have the shape (n, {inputs}) with n from 1 to {limits.POINTS:,}, "
+            f"not {array.shape}"
         )
     model.domain.require_inside(array.T, model.variables)
     return np.array(array.T, order="C")

@@ -112,13 +112,15 @@ class Objective:
 
 
 def point_plan_at(row: Array, table: Table, steps: int | None = None) -> None:
-    """Makes a term read this table: all of it at every step, or an equal part at each of `steps`."""
+    """Makes a term read this whole table at every step, or an equal part at each of `steps`."""
     row[[reductions.CONSTANTS_AT, reductions.COLUMNS_AT]] = table.addresses
     row[reductions.TILES] = table.tiles // (steps or 1)
     row[reductions.TILES_PER_STEP] = row[reductions.TILES] if steps else 0
 
 
-def _cut_into_shares(flops: float, weights: int, tiles: int, threads: int | None) -> tuple[int, Array]:
+def _cut_into_shares(
+    flops: float, weights: int, tiles: int, threads: int | None
+) -> tuple[int, Array]:
     """The number of threads, and where the points are cut. The cuts alone decide the rounding."""
     # A step costs flops / n, plus n gradients to read from other cores. This n is the best.
     best = math.sqrt(flops / (100 * weights + 20_000))

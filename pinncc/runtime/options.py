@@ -1,11 +1,13 @@
 """Checks on the values of options."""
 
+import inspect
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from pinncc.errors import UsageError
+from pinncc.names import position
 
 
 def whole(value: Any, name: str, least: int, most: int) -> int:
@@ -46,3 +48,10 @@ def one_of(value: Any, name: str, choices: Sequence[str]) -> str:
 
 def seed_value(value: Any) -> int:
     return whole(value, "seed", 0, 2**64 - 1)
+
+
+def refuse_unknown(given: Mapping[str, Any], function: Callable[..., Any]) -> None:
+    if given:
+        parameters = inspect.signature(function).parameters.values()
+        known = [p.name for p in parameters if p.kind in (p.KEYWORD_ONLY, p.POSITIONAL_OR_KEYWORD)]
+        position(next(iter(given)), known, "option")

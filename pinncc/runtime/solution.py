@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 
 class Solution:
-    """Call it with one number or array for each variable. Several unknowns stack on a first axis."""
+    """Call it with a number or array for each variable. Unknowns stack on a first axis."""
 
     def __init__(
         self,
@@ -81,7 +81,7 @@ class Solution:
     __iter__ = None  # else Python would iterate by __getitem__
 
     def diff(self, *by: Any) -> "Field":
-        """An exact derivative, written as in sympy: `diff("x")`, `diff("x", 2)`, `diff("x", "t")`."""
+        """An exact derivative, as in sympy: `diff("x")`, `diff("x", 2)`, `diff("x", "t")`."""
         return self._whole.diff(*by)
 
     def residual(self, *coordinates: Any) -> Any:
@@ -142,7 +142,8 @@ class Field:
             for name, order in zip(model.variables, self.orders, strict=True)
             for _ in range(order)
         ]
-        return f"<{listed(names)}{f' differentiated by {listed(by)}' * bool(by)}, from {self.solution!r}>"
+        what = f"{listed(names)} differentiated by {listed(by)}" if by else listed(names)
+        return f"<{what}, from {self.solution!r}>"
 
 
 def _as_points(model: Model, coordinates: Sequence[Any]) -> tuple[Array, tuple[int, ...]]:

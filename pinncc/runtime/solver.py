@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -94,15 +94,18 @@ class Solver:
         stop_error: float | None = None,
         callback: Callable[[Progress], Any] | None = None,
         progress: bool | None = None,
+        **unknown: NoReturn,
     ) -> Solution:
         """Runs exactly the recipe given, and returns the weights with the lowest loss.
 
         It promises no accuracy. docs/python.md describes each option.
         """
+        options.refuse_unknown(unknown, self.train)
         model, recipe = self.model, checked_stages(stages)
         if model.flux_jumps:
             raise ProblemError(
-                "the flux has a coefficient that jumps, so the solution has a kink, which one smooth network cannot represent"
+                "the flux has a coefficient that jumps, so the solution has a kink, which one "
+                "smooth network cannot represent"
             )
         options.one_of(device, "device", ["cpu"])
         sampling = options.one_of(sampling, "sampling", SAMPLINGS)
@@ -163,7 +166,8 @@ class Solver:
             raise UsageError(f"start must be a solution, not {repr(start)[:60]}")
         if start.model.layout != self.model.layout:
             raise UsageError(
-                f"start has layers {start.model.layout.layers}, but this network has {self.model.layout.layers}"
+                f"start has layers {start.model.layout.layers}, but this network has "
+                f"{self.model.layout.layers}"
             )
         return (
             start.weights,

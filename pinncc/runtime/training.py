@@ -69,7 +69,8 @@ def run_stages(
                 run(monitor)
     except Diverged:
         raise NotConverged(
-            f"the loss stopped being finite at step {monitor.step:,}. The solution may have left the "
+            f"the loss stopped being finite at step {monitor.step:,}. The solution may "
+            "have left the "
             "range where the equation is defined; try a lower lr",
             monitor.solution(),
         ) from None
@@ -86,5 +87,8 @@ def _undefined_place(model: Model, objective: Objective, weights: Array) -> str:
         finite = np.isfinite(residuals).all(axis=0).ravel()
         if not finite.all():
             what = "the equation" if place.term.is_interior else "a condition"
-            return f"{what} is undefined at {spelled(place.points[:, finite.argmin()], model.variables)}"
+            return (
+                f"{what} is undefined at "
+                f"{spelled(place.points[:, finite.argmin()], model.variables)}"
+            )
     return f"the squared residuals overflow {objective.dtype}"

@@ -15,7 +15,7 @@ class Notation(StrPrinter):
     def __init__(
         self, variables: Sequence[str], unknowns: Sequence[str], parameters: Sequence[str]
     ) -> None:
-        super().__init__({"order": "rev-lex"})
+        super().__init__()
         self.variables = [printable(name) for name in variables]
         self.unknowns = [printable(name) for name in unknowns]
         self.names = dict(zip(COORDINATES, self.variables, strict=False))

@@ -102,7 +102,8 @@ def _lifts(statement: Statement, found: Constraints, notes: list[str]) -> list[s
                 _interpolated(found, loose, lambda c: c.blurred_data)[k] - loose[k]
             ):
                 notes.append(
-                    f"the lift of {statement.show.unknowns[k]} missed a condition by rounding alone; that offset was subtracted"
+                    f"the lift of {statement.show.unknowns[k]} missed a condition by rounding "
+                    "alone; that offset was subtracted"
                 )
                 continue
         lifts[k] = start[k]  # the user's own, for the proof to judge
@@ -179,6 +180,7 @@ def _without_rounding(
                 phi -= offset * polynomial
                 name = statement.show.derivative_name("phi", datum.orders)
                 notes.append(
-                    f"{name} missed 0 at {statement.show.place(datum.site)} by rounding alone; that offset was subtracted"
+                    f"{name} missed 0 at {statement.show.place(datum.site)} by rounding alone; "
+                    "that offset was subtracted"
                 )
     return phi

@@ -95,7 +95,11 @@ class _Loop:
             progress = self.stage.lr, self.done, steps, member, members, objective.shares
             return int(
                 self._kernel(
-                    *map(address, arrays), objective.team.signals, address(objective.cuts), address(losses), *progress
+                    *map(address, arrays),
+                    objective.team.signals,
+                    address(objective.cuts),
+                    address(losses),
+                    *progress,
                 )
             )
 
@@ -112,7 +116,7 @@ class _Loop:
 
 def run_adam(stage: Adam, objective: Objective, monitor: Monitor, batches: Batches | None) -> None:
     layout, loop = objective.layout, _Loop(stage, objective, monitor.weights, batches)
-    # A batch's loss cannot rank weights, so the whole loss is taken now and then: a tenth more work.
+    # A batch's loss cannot rank weights, so the whole loss is taken once in ten epochs.
     epoch = objective.tables[0].count // batches.size if batches else 0
     review = REPORT_STEPS * -(-10 * epoch // REPORT_STEPS) or stage.steps
     while loop.done < stage.steps and not monitor.stopped:

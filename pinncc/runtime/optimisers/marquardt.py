@@ -38,8 +38,10 @@ class LeastSquares:
             or min(self.rows, self.size) > limits.DENSE_SYSTEM
         ):
             raise UsageError(
-                f"LevenbergMarquardt would need a Jacobian of {self.rows:,} x {self.size:,}; the limit is "
-                f"{limits.JACOBIAN_ENTRIES:,} entries, with one side at most {limits.DENSE_SYSTEM:,}. "
+                f"LevenbergMarquardt would need a Jacobian of {self.rows:,} x "
+                f"{self.size:,}; the limit is "
+                f"{limits.JACOBIAN_ENTRIES:,} entries, with one side at most "
+                f"{limits.DENSE_SYSTEM:,}. "
                 "Use fewer points or a smaller network"
             )
         self._kernels = [place.term.jacobian(self.size) for place in objective.places]
@@ -99,8 +101,9 @@ def run_marquardt(stage: LevenbergMarquardt, problem: LeastSquares, monitor: Mon
             return
         assert trial is not None
         weights, residuals, damping = trial, after, damping / 3
-        monitor.offer(weights, residuals @ residuals)
-        monitor.record([residuals @ residuals])
+        loss = float(residuals @ residuals)
+        monitor.offer(weights, loss)
+        monitor.record([loss])
         monitor.report()
         if monitor.stopped:
             return

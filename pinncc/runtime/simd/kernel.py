@@ -28,7 +28,7 @@ Tiles: TypeAlias = Annotated[Any, lambda number: types.CPointer(Tile(number))]
 Integers: TypeAlias = Annotated[Any, lambda _: types.CPointer(types.int64)]
 Doubles: TypeAlias = Annotated[Any, lambda _: types.CPointer(types.float64)]
 _PLAIN_TYPES = {int: types.int64, float: types.float64, None: types.void}
-_C_TYPES = {int: ctypes.c_int64, float: ctypes.c_double, None: None}
+_C_TYPES: dict[Any, Any] = {int: ctypes.c_int64, float: ctypes.c_double, None: None}
 
 LANES = 0  # inside a kernel: the number of points in a tile
 
@@ -37,17 +37,17 @@ _linked: dict[str, Any] = {}  # symbol -> numba's function, kept alive for its c
 
 
 class Kernel:
-    def __init__(self, function: Callable[..., Any], **bound: Any) -> None:
+    def __init__(self, function: Callable[..., Any], /, **bound: Any) -> None:
         assert isinstance(function, FunctionType)
-        self._function, self._bound = function, bound
+        self.function, self._bound = function, bound
         self._entries: dict[np.dtype[Any], Callable[..., Any]] = {}
 
     def __call__(self, *arguments: Any) -> Any:
         raise TypeError("only a kernel can call a kernel; from Python, use its entry")
 
     def bind(self, **names: Any) -> "Kernel":
-        """This kernel with other values for some globals, in it and in the kernels that it calls."""
-        return Kernel(self._function, **(names | self._bound))
+        """This kernel with other values for some globals, here and in the kernels it calls."""
+        return Kernel(self.function, **(names | self._bound))
 
     def entry(self, dtype: np.dtype[Any]) -> Callable[..., Any]:
         """The compiled kernel. It takes arrays by address, and runs without the GIL."""
@@ -56,7 +56,7 @@ class Kernel:
                 address = _linked[self._link(dtype).symbol].address
             *arguments, result = (
                 _C_TYPES.get(kind, ctypes.c_void_p)
-                for kind in self._function.__annotations__.values()
+                for kind in self.function.__annotations__.values()
             )
             self._entries[dtype] = ctypes.CFUNCTYPE(result, *arguments)(address)
         return self._entries[dtype]
@@ -66,12 +66,12 @@ class Kernel:
         number = numba.from_dtype(dtype)
         *arguments, result = (
             _PLAIN_TYPES.get(kind) or kind.__metadata__[0](number)
-            for kind in self._function.__annotations__.values()
+            for kind in self.function.__annotations__.values()
         )
         known = (
-            self._function.__globals__ | self._bound | {"LANES": TARGET.tile_lanes(dtype.itemsize)}
+            self.function.__globals__ | self._bound | {"LANES": TARGET.tile_lanes(dtype.itemsize)}
         )
-        used = {name: known[name] for name in self._function.__code__.co_names if name in known}
+        used = {name: known[name] for name in self.function.__code__.co_names if name in known}
         linked = {
             n: k.bind(**self._bound)._link(dtype) for n, k in used.items() if isinstance(k, Kernel)
         }
@@ -79,7 +79,7 @@ class Kernel:
 
     def _link(self, dtype: np.dtype[Any]) -> Any:
         signature, scope = self.specialised(dtype)
-        code = self._function.__code__
+        code = self.function.__code__
         meaning = [(name, _meaning(value)) for name, value in scope.items()]
         machine = TARGET, numba.__version__, source_digest(Path(__file__).parent)
         key = digest(

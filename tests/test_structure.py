@@ -1,0 +1,62 @@
+"""Imports run one way, and the package that is built holds everything."""
+
+import ast
+import configparser
+
+from support.problems import ROOT
+
+SHARED = {"errors", "files", "limits", "names", "text"}
+ORDER = [
+    "runtime",
+    "symbolic",
+    "intervals",
+    "problem",
+    "trial",
+    "proofs",
+    "derive",
+    "emit",
+    "compiler",
+    "cli",
+]
+# The one lazy way back from the runtime, and names that are needed for annotations only.
+EXCEPTIONS = {
+    ("runtime/extensions.py", "compiler"),
+    ("errors.py", "proofs"),
+    ("errors.py", "runtime"),
+}
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+        if isinstance(node, ast.Import):
+            yield from (alias.name.split(".") for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from ([*node.module.split("."), alias.name] for alias in node.names)
+
+
+def sources():
+    for path in (ROOT / "pinncc").rglob("*.py"):
+        relative = path.relative_to(ROOT / "pinncc")
+        if not relative.parts[0].startswith("__"):
+            yield relative.as_posix(), relative.parts[0].removesuffix(".py"), list(imports(path))
+
+
+def test_each_stage_imports_only_earlier_ones():
+    for name, stage, imported in sources():
+        allowed = SHARED | set(ORDER[: ORDER.index(stage) + 1] if stage in ORDER else [])
+        used = {parts[1] for parts in imported if parts[0] == "pinncc" and len(parts) > 1}
+        assert {(name, other) for other in used - allowed} <= EXCEPTIONS
+
+
+def test_the_runtime_needs_no_compile_time_library():
+    for name, stage, imported in sources():
+        if stage in SHARED | {"runtime"}:
+            assert not {parts[0] for parts in imported} & {"sympy", "jinja2", "flint"}, name
+
+
+def test_setup_lists_every_package():
+    setup = configparser.ConfigParser()
+    setup.read(ROOT / "setup.cfg")
+    folders = (path.parent.relative_to(ROOT) for path in (ROOT / "pinncc").rglob("__init__.py"))
+    expected = {".".join(folder.parts) for folder in folders} | {"pinncc.templates"}
+    assert set(setup["options"]["packages"].split()) == expected
