@@ -110,7 +110,7 @@ def _sign_inside(function: sp.Expr, space: Space) -> int | Zero:
     """The function's one sign, apart from zeros on whole faces of the box; or a zero."""
     _require_no_parameters(function)
     pins = []
-    for axis, location in ((axis, end) for axis in axes_in(function) for end in space.box[axis]):
+    for axis, location in [(k, end) for k in axes_in(function) for end in space.box[k]]:
         slopes = (derivative(function, along(axis, k, len(space.box))) for k in range(limits.ORDER))
         on_face = (restricted(slope, {axis: location}) for slope in slopes)
         if order := next((k for k, value in enumerate(on_face) if not is_zero(value, space)), 0):
