@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from pinncc.compiler import check, compile
+    from pinncc.compiler import check, compile, solve
     from pinncc.errors import (
         FileError,
         Inadmissible,
@@ -37,11 +37,12 @@ __all__ = [
     "UsageError",
     "check",
     "compile",
+    "solve",
 ]
 
 # Names load on first use, so that a generated solver never pays for sympy.
 _HOMES = {
-    "compiler": ("check", "compile"),
+    "compiler": ("check", "compile", "solve"),
     "problem.parts": ("Network", "OnBoundary", "Region"),
     "problem.problem": ("Problem",),
     "runtime.stages": ("Adam", "LBFGS", "LevenbergMarquardt"),

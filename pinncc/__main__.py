@@ -1,3 +1,3 @@
-from pinncc.cli.main import main
+from pinncc.cli.main import run
 
-main(prog_name="pinncc")
+run()

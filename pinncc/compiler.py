@@ -5,10 +5,8 @@ import os
 from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pinncc.derive.program import derive_derivatives, derive_program
-from pinncc.emit.module import extension_source, solver_source
 from pinncc.errors import FileError, Inadmissible, ProblemError
 from pinncc.files import GENERATED_MARK, write_atomically
 from pinncc.problem.problem import Problem
@@ -17,6 +15,9 @@ from pinncc.proofs.checking import checked_trial
 from pinncc.proofs.report import Report
 from pinncc.runtime.extensions import cached_module
 from pinncc.trial.trial import build_trial
+
+if TYPE_CHECKING:
+    from pinncc.runtime.solution import Solution
 
 
 def check(problem: Problem) -> Report:
@@ -39,19 +40,31 @@ def compile(
     return solver
 
 
+def solve(problem: Problem, *arguments: Any, **options: Any) -> "Solution":
+    """Short for `compile(problem).solve(...)`."""
+    solution: Solution = compile(problem).solve(*arguments, **options)
+    return solution
+
+
 def generate_solver(statement: Statement, allow_inadmissible: bool) -> str:
+    # Imported here, since a solver from the cache needs none of it.
+    from pinncc.derive.linearisation import derive_linearisation
+    from pinncc.derive.program import derive_program
+    from pinncc.emit.module import solver_source
+
     trial, report = checked_trial(statement)
     if trial is None or not (report.verdict == "admissible" or allow_inadmissible):
         raise Inadmissible(f"the trial solution is not proved admissible\n{report}", report)
-    return solver_source(derive_program(trial), report)
+    return solver_source(derive_program(trial), derive_linearisation(statement), report)
 
 
 def generate_extension(tree: Mapping[str, Any], orders: tuple[int, ...] | None) -> str:
+    from pinncc.derive.program import derive_further, derive_program
+    from pinncc.emit.module import extension_source
+
     trial = build_trial(Statement.from_tree(tree))
     program = (
-        derive_program(trial, regularised=True)
-        if orders is None
-        else derive_derivatives(trial, [orders])
+        derive_program(trial, regularised=True) if orders is None else derive_further(trial, orders)
     )
     return extension_source(program)
 

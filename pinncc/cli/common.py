@@ -13,12 +13,29 @@ import click
 from pinncc.errors import Inadmissible, NotConverged, PinnccError
 
 MATHEMATICS_SAID_NO, BAD_INPUT, INTERRUPTED = 1, 2, 130
+PICTURES = (".png", ".svg", ".pdf", ".jpg")
 
 problem_file = click.argument(
     "file", metavar="PROBLEM.py", type=click.Path(exists=True, dir_okay=False, path_type=Path)
 )
 allow_inadmissible = click.option(
     "--allow-inadmissible", is_flag=True, help="Go ahead without a proof, and mark the result."
+)
+
+
+def _picture(_: Any, __: Any, path: Path | None) -> Path | None:
+    if path and (path.suffix.lower() not in PICTURES or not path.parent.is_dir()):
+        raise click.BadParameter(
+            f"{path} must be in an existing folder, and end in {', '.join(PICTURES)}"
+        )
+    return path
+
+
+plot_file = click.option(
+    "--plot",
+    type=click.Path(dir_okay=False, path_type=Path),
+    callback=_picture,
+    help="Draw the solution in this file.",
 )
 
 

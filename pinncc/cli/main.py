@@ -1,5 +1,6 @@
 """The commands."""
 
+import gc
 import io
 import sys
 import time
@@ -13,6 +14,7 @@ from pinncc.cli.common import (
     MATHEMATICS_SAID_NO,
     allow_inadmissible,
     parameter_values,
+    plot_file,
     problem_file,
     reports,
 )
@@ -30,6 +32,16 @@ def main() -> None:
     """
     if isinstance(sys.stdout, io.TextIOWrapper):  # a symbol's name may not fit the terminal
         sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def run() -> None:
+    """The entry point. Collecting the millions of objects that sympy and numba import, and again
+    at exit, would take a fifth of a short run."""
+    gc.set_threshold(1_000_000)
+    try:
+        main(prog_name="pinncc")
+    finally:
+        gc.freeze()
 
 
 def _load(file: Path) -> "pinncc.Problem":
@@ -61,6 +73,31 @@ def compile_command(file: Path, output: Path | None, allow_inadmissible: bool) -
     return f"Wrote {output} ({verdict}).", {"solver": str(output), "verdict": verdict}, 0
 
 
+@main.command()
+@problem_file
+@click.option(
+    "--tol",
+    type=float,
+    help="Max error over each unknown's largest value.  [default: 1e-8; 1e-4 for PDEs]",
+)
+@parameter_values
+@click.option("--seed", default=0)
+@click.option("--time-limit", default=120.0, help="In seconds.")
+@plot_file
+@allow_inadmissible
+@reports
+def solve(file: Path, plot: Path | None, allow_inadmissible: bool, **options: Any) -> Result:
+    """Solve to a tolerance, or say why not."""
+    from pinncc.cli.summary import summary
+
+    solver = pinncc.compile(_load(file), allow_inadmissible=allow_inadmissible)
+    started = time.perf_counter()
+    solution = solver.solve(**options)
+    seconds, pieces = time.perf_counter() - started, len(solution.surface.boxes)
+    lines = [("solved", f"on {counted(pieces, 'piece')} in {seconds:.2f} s, with any compilation")]
+    return *summary(solution, lines, {"pieces": pieces, "seconds": seconds}, True, plot), 0
+
+
 def _lipschitz(_: Any, __: Any, text: str | None) -> float | str | None:
     return text if text in (None, "theory") else click.FLOAT(text)
 
@@ -88,11 +125,21 @@ def _lipschitz(_: Any, __: Any, text: str | None) -> float | str | None:
 @click.option("--dtype", default="float64", help="float64 or float32.")
 @click.option("--device", default="cpu")
 @click.option("--threads", type=int, help="[default: as many as pay]")
+@click.option("--estimate", is_flag=True, help="Estimate the error, which takes a solve.")
 @parameter_values
+@plot_file
 @allow_inadmissible
 @reports
 def train(
-    file: Path, steps: int, lr: float, lbfgs: int, lm: int, allow_inadmissible: bool, **options: Any
+    file: Path,
+    steps: int,
+    lr: float,
+    lbfgs: int,
+    lm: int,
+    estimate: bool,
+    plot: Path | None,
+    allow_inadmissible: bool,
+    **options: Any,
 ) -> Result:
     """Run exactly the given recipe. This promises no accuracy."""
     from pinncc.cli.summary import summary
@@ -106,4 +153,5 @@ def train(
         ("training", f"{counted(taken, 'step')} in {seconds:.2f} s, with any compilation"),
         ("loss", f"{solution.loss:.2e}"),
     ]
-    return *summary(solution, lines, {"steps": taken, "seconds": seconds, "loss": solution.loss}), 0
+    data = {"steps": taken, "seconds": seconds, "loss": solution.loss}
+    return *summary(solution, lines, data, estimate, plot), 0

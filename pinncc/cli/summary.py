@@ -1,10 +1,12 @@
 """A solution as text and as JSON."""
 
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from pinncc.errors import FileError
 from pinncc.runtime.sampling import sample
 from pinncc.runtime.solution import Solution
 from pinncc.text import labelled, printable
@@ -13,7 +15,11 @@ ROWS = {1: 11, 2: 25, 3: 27, 4: 16}  # of the table of values, by the number of 
 
 
 def summary(
-    solution: Solution, lines: Sequence[tuple[str, str]], data: dict[str, Any]
+    solution: Solution,
+    lines: Sequence[tuple[str, str]],
+    data: dict[str, Any],
+    estimate: bool,
+    plot: Path | None,
 ) -> tuple[str, dict[str, Any]]:
     """The problem as understood, then the command's own lines, the true error and some values."""
     model = solution.model
@@ -24,6 +30,17 @@ def summary(
         (label, values if label == "parameters" else text) for label, text in model.description
     ]
     warning = "" if solution.verdict == "admissible" else ": do not rely on this result"
+    if estimate:
+        data = data | {"error_estimate": solution.error_estimate}
+        lines = [
+            *lines,
+            *(
+                ("estimate", f"{printable(n)}: max error {e:.1e}")
+                for n, e in solution.error_estimate.items()
+            ),
+        ]
+    if plot:
+        _save_plot(solution, plot)
     errors = [
         ("true error", f"{printable(name)}: max {e['max']:.1e}, L2 {e['l2']:.1e}, H1 {e['h1']:.1e}")
         for name, e in solution.true_error.items()
@@ -41,6 +58,15 @@ def summary(
         "true_error": solution.true_error,
         "values": columns,
     }
+
+
+def _save_plot(solution: Solution, path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    try:
+        solution.plot(Figure()).savefig(path, dpi=120)
+    except OSError as error:
+        raise FileError(f"cannot write {path}: {error.strerror}") from None
 
 
 def _table(columns: dict[str, list[float]]) -> str:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
+from pinncc.derive.linearisation import Reading, derive_reading
 from pinncc.derive.terms import Term, TermProgram, derive_term
 from pinncc.problem.conditions import spatial_axes
 from pinncc.problem.statement import Relation
@@ -16,6 +17,7 @@ from pinncc.symbolic.symbols import (
     Orders,
     along,
     derivative,
+    jets_in,
     without_jets,
 )
 from pinncc.trial.trial import Trial
@@ -26,6 +28,7 @@ class Program:
     trial: Trial
     losses: tuple[TermProgram, ...]  # the equations come first
     derivatives: dict[Orders, TermProgram]  # of all the unknowns, for a solution to evaluate
+    readings: tuple[Reading, ...]  # the same, for the networks that `solve` makes
 
     @property
     def layers(self) -> tuple[int, ...]:
@@ -49,11 +52,23 @@ def derive_program(trial: Trial, regularised: bool = False) -> Program:
         ]
     orders = {along(axis, k, statement.inputs) for axis in range(statement.inputs) for k in (0, 1)}
     orders |= {jet.orders for equation in statement.equations for jet in equation.jets}
-    program = derive_derivatives(trial, sorted(orders, key=lambda o: (sum(o), o[::-1])))
-    return replace(program, losses=tuple(derive_term(term, trial) for term in terms))
+    derivatives = _derivatives(trial, sorted(orders, key=lambda o: (sum(o), o[::-1])))
+    orders |= {jet.orders for condition in statement.conditions for jet in condition.jets}
+    orders |= {jet.orders for flux in statement.fluxes for jet in jets_in(flux.value)}
+    return Program(
+        trial,
+        losses=tuple(derive_term(term, trial) for term in terms),
+        derivatives=derivatives,
+        readings=(derive_reading(trial, orders), derive_reading(trial, [(0,) * statement.inputs])),
+    )
 
 
-def derive_derivatives(trial: Trial, wanted: Iterable[Orders]) -> Program:
+def derive_further(trial: Trial, orders: Orders) -> Program:
+    """One more derivative."""
+    return Program(trial, (), _derivatives(trial, [orders]), (derive_reading(trial, [orders]),))
+
+
+def _derivatives(trial: Trial, wanted: Iterable[Orders]) -> dict[Orders, TermProgram]:
     programs = {}
     for orders in wanted:
         jets = tuple(Jet(UNKNOWN, k, orders) for k in range(len(trial.parts)))
@@ -61,7 +76,7 @@ def derive_derivatives(trial: Trial, wanted: Iterable[Orders]) -> Program:
         programs[orders] = derive_term(
             Term(name, ", ".join(map(trial.statement.show, jets)), jets), trial
         )
-    return Program(trial, (), programs)
+    return programs
 
 
 def _loss_terms(trial: Trial) -> Iterator[Term]:

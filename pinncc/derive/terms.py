@@ -201,14 +201,14 @@ def _partials(
     partials: dict[tuple[int, int], sp.Expr] = {}
     for row, residual in enumerate(residuals):
         for middle in jets_in(residual):
-            slope, value = _power_rule(residual.diff(middle)), named.get(middle, middle)
+            slope, value = power_rule(residual.diff(middle)), named.get(middle, middle)
             for jet in jets_in(value):
                 at = row, jets.index(jet)
                 partials[at] = partials.get(at, 0) + slope * value.diff(jet)
     return {at: partials[at] for at in sorted(partials) if partials[at] != 0}
 
 
-def _power_rule(slope: sp.Expr) -> sp.Expr:
+def power_rule(slope: sp.Expr) -> sp.Expr:
     """sympy differentiates u**p to p * u**p / u, which is NaN at u = 0."""
     symbolic = any(not power.exp.is_number for power in slope.atoms(sp.Pow))
     return sp.powsimp(slope, deep=True, combine="exp") if symbolic else slope

@@ -3,22 +3,23 @@
 import pprint
 import textwrap
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
 
 import jinja2
 
 from pinncc.derive.layers import Pass
+from pinncc.derive.linearisation import Linearisation
 from pinncc.derive.program import Program
 from pinncc.derive.terms import TermProgram
 from pinncc.emit.cpu import PassCode, pass_code, term_code
+from pinncc.emit.equations import equation_parts, reading_parts
 from pinncc.emit.formulas import formula_lines, lines_for
 from pinncc.emit.naming import Naming
 from pinncc.files import GENERATED_MARK, TEMPLATES, fingerprint
 from pinncc.intervals.boundary import unit_level
 from pinncc.problem.statement import Statement
-from pinncc.problem.wellposed import jumps
 from pinncc.proofs.report import Report
 from pinncc.runtime.layout import Layout
 from pinncc.symbolic.floats import exactly
@@ -36,6 +37,20 @@ def _comment(text: str) -> str:
     return "\n".join(lines)
 
 
+def _body(lines: Iterable[str]) -> str:
+    return textwrap.indent("\n".join(lines), "    ")
+
+
+def _literal(value: Any) -> str:
+    return pprint.pformat(value, width=LINE_LENGTH - 12, compact=True, sort_dicts=False)
+
+
+def _keywords(fields: Mapping[str, Any]) -> str:
+    return _body(
+        f"{name}={_literal(value)},".replace("\n", "\n    ") for name, value in fields.items()
+    )
+
+
 @cache
 def _environment() -> jinja2.Environment:
     environment = jinja2.Environment(
@@ -47,15 +62,14 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {
         "comment": _comment,
-        "body": lambda lines: textwrap.indent("\n".join(lines), "    "),
-        "literal": lambda value: pprint.pformat(
-            value, width=LINE_LENGTH, compact=True, sort_dicts=False
-        ),
+        "body": _body,
+        "literal": _literal,
+        "keywords": _keywords,
     }
     return environment
 
 
-def solver_source(program: Program, report: Report) -> str:
+def solver_source(program: Program, linearisation: Linearisation, report: Report) -> str:
     statement = program.trial.statement
     naming, exact = Naming(statement), _exact(statement)
     return _render(
@@ -71,7 +85,7 @@ def solver_source(program: Program, report: Report) -> str:
         ),
         exact_unknowns=tuple(exact),
         exact=lines_for([value for values in exact.values() for value in values], naming),
-        flux_jumps=any(jumps(flux.value, statement) for flux in statement.fluxes),
+        equations=equation_parts(linearisation, program.trial),
     )
 
 
@@ -104,6 +118,9 @@ def _render(template: str, program: Program, **context: Any) -> str:
             passes=passes.values(),
             losses=[parts(term) for term in program.losses],
             derivatives={orders: parts(term) for orders, term in program.derivatives.items()},
+            readings=[
+                reading_parts(f"reading_{k}", r, naming) for k, r in enumerate(program.readings, 1)
+            ],
             **context,
         )
     )

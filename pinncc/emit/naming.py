@@ -12,7 +12,7 @@ from pinncc.problem.statement import Statement
 from pinncc.symbolic.symbols import COORDINATES, SCALAR, Jet, Orders, parameter
 
 # Every other identifier in a table function has a digit or an underscore.
-RESERVED = {"array", "points", "parameters", "centre", "scale", "constants", "columns"}
+RESERVED = {"array", "points", "parameters", "centre", "scale", "jets"}
 
 
 def _identifier(name: str, fallback: str) -> str:

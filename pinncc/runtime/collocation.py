@@ -93,7 +93,7 @@ def _off_singular_edges(model: Model, points: Array, parameters: Array) -> Array
     """Where a coefficient like 2 / x is singular on an edge, moves points half a cell inward."""
     domain = model.domain
     on_edge = np.flatnonzero(((points == domain.low) | (points == domain.high)).any(axis=0))
-    scaling = Scaling.onto_unit_box(domain)
+    scaling = Scaling.of_box(domain.box)
     finite = np.ones(len(on_edge), bool)
     for entry in table_entries(model.loss.terms[0], points[:, on_edge], parameters, scaling):
         finite &= np.isfinite(entry)

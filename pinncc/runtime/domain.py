@@ -67,7 +67,8 @@ class Domain:
             )
 
 
-def spelled(point: Array, variables: Sequence[str]) -> str:
+def spelled(point: Array, variables: Sequence[str], digits: int = 12) -> str:
     return ", ".join(
-        f"{printable(name)} = {value:.12g}" for name, value in zip(variables, point, strict=True)
+        f"{printable(name)} = {value:.{digits}g}"
+        for name, value in zip(variables, point, strict=True)
     )

@@ -11,6 +11,7 @@ from pinncc.errors import UsageError
 from pinncc.names import position
 from pinncc.runtime import reductions
 from pinncc.runtime.domain import Domain
+from pinncc.runtime.equations import Equations, Orders, Reading
 from pinncc.runtime.extensions import extension
 from pinncc.runtime.layout import Layout
 from pinncc.runtime.memory import Array
@@ -83,10 +84,11 @@ class Model:
     domain: Domain
     layout: Layout
     loss: LossFunction
-    derivatives: dict[tuple[int, ...], Term]
+    derivatives: dict[Orders, Term]
     exact: Callable[[Array, Array], list[Any]]
     exact_unknowns: tuple[int, ...]
-    flux_jumps: bool
+    equations: Equations
+    readings: list[Reading]  # the first has every derivative that the problem names
 
     def parameter_values(
         self, given: Mapping[Any, Any] | None, defaults: Array | None = None
@@ -99,10 +101,16 @@ class Model:
             values[index] = real(value, f"the value of {self.parameters[index]}")
         return values
 
-    def derivative(self, orders: tuple[int, ...]) -> Term:
+    def derivative(self, orders: Orders) -> Term:
         if orders not in self.derivatives:
             self.derivatives.update(extension(self.tree, orders).DERIVATIVES)
         return self.derivatives[orders]
+
+    def reading(self, orders: Orders) -> Reading:
+        """The smallest that has this derivative."""
+        if not any(orders in reading.orders for reading in self.readings):
+            self.readings.extend(extension(self.tree, orders).READINGS)
+        return min((r for r in self.readings if orders in r.orders), key=lambda r: len(r.orders))
 
     @cached_property
     def regularised_loss(self) -> LossFunction:

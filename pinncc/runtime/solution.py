@@ -13,15 +13,17 @@ from pinncc import limits
 from pinncc.errors import UsageError
 from pinncc.names import position
 from pinncc.runtime.collocation import real_array
-from pinncc.runtime.evaluation import Piece, evaluate
+from pinncc.runtime.equations import Orders
 from pinncc.runtime.memory import Array
-from pinncc.runtime.model import Model, Term
+from pinncc.runtime.model import Model
 from pinncc.runtime.options import whole
+from pinncc.runtime.pieces import Surface
+from pinncc.runtime.trained import Trained
 from pinncc.runtime.true_error import true_error
 from pinncc.text import counted, listed
 
 if TYPE_CHECKING:
-    from pinncc.runtime.solver import Solver
+    from pinncc.solver import Solver
 
 
 class Solution:
@@ -31,14 +33,16 @@ class Solution:
         self,
         solver: "Solver",
         parameters: Array,
-        pieces: Sequence[Piece],
-        loss: float,
-        history: Array,
+        surface: Surface,
+        *,
+        errors: Array | None = None,
+        loss: float | None = None,
+        history: Array | None = None,
     ) -> None:
-        self._solver, self.model = solver, solver.model
-        self.parameter_values, self.pieces = parameters, tuple(pieces)
-        self.loss = loss  # of these weights, which may be lower than any in the history
-        self.history = history  # the loss at each step
+        self._solver, self.model, self._errors = solver, solver.model, errors
+        self.parameter_values, self.surface = parameters, surface
+        self.loss = loss  # after `train`: of these weights, so at most the lowest in the history
+        self.history = np.empty(0) if history is None else history  # the loss at each step
 
     @property
     def solver(self) -> Any:
@@ -60,13 +64,23 @@ class Solution:
     @property
     def weights(self) -> Array:
         """The flat vector that `loss_and_gradient` takes."""
-        [piece] = self.pieces
-        return piece.weights.copy()
+        if not isinstance(self.surface, Trained):
+            raise UsageError(
+                "a solution from `solve` has a network for each piece, not one vector of weights"
+            )
+        return self.surface.weights.copy()
+
+    @property
+    def error_estimate(self) -> dict[str, float]:
+        """The estimated max absolute error of each unknown; infinite if it cannot be told."""
+        if self._errors is None:
+            self._errors = self._solver.estimate_error(self)
+        return dict(zip(self.model.unknowns, self._errors.tolist(), strict=True))
 
     @cached_property
     def true_error(self) -> dict[str, dict[str, float]]:
         """The "max", "l2" and "h1" errors of each unknown for which `exact` was given."""
-        return true_error(self.model, self.pieces, self.parameter_values)
+        return true_error(self.model, self.surface, self.parameter_values)
 
     @cached_property
     def _whole(self) -> "Field":
@@ -86,21 +100,40 @@ class Solution:
 
     def residual(self, *coordinates: Any) -> Any:
         """Left side minus right side. Several equations stack on a first axis."""
-        values = self.evaluated(self.model.loss.terms[0], coordinates)
+        (points, shape), interior = (
+            _as_points(self.model, coordinates),
+            self.model.equations.interior,
+        )
+        found = {orders: self.derivative(orders, points) for _, orders, _ in interior.jets}
+        jets = [found[orders][unknown] for unknown, orders, _ in interior.jets]
+        values = np.reshape(
+            interior(points, self.parameter_values, jets)[0], (interior.rows, *shape)
+        )
         return values[0] if len(values) == 1 else values
 
-    def evaluated(self, term: Term, coordinates: Sequence[Any]) -> Array:
-        points, shape = _as_points(self.model, coordinates)
-        return evaluate(self.model, term, self.pieces, self.parameter_values, points).reshape(
-            term.residuals, *shape
-        )
+    def derivative(self, orders: Orders, points: Array) -> Array:
+        return self.surface.derivative(self.model, self.parameter_values, orders, points)
+
+    def plot(self, figure: Any = None) -> Any:
+        """Draws on a matplotlib figure, by default a new one of pyplot's, and returns it."""
+        from pinncc.runtime.plotting import draw  # matplotlib is slow to import
+
+        if figure is None:
+            from matplotlib import pyplot
+
+            figure = pyplot.figure()
+        draw(self, figure)
+        return figure
 
     def __repr__(self) -> str:
-        mark = f", {self.verdict.upper()} trial solution" * (self.verdict != "admissible")
-        return (
-            f"<Solution {listed(self.unknowns)} of ({listed(self.model.variables)}): "
-            f"loss {self.loss:.2e} after {counted(len(self.history), 'step')}{mark}>"
-        )
+        if self.loss is not None:
+            facts = [f"loss {self.loss:.2e} after {counted(len(self.history), 'step')}"]
+        else:
+            worst = max(self.error_estimate.values())
+            facts = [counted(len(self.surface.boxes), "piece"), f"estimated error {worst:.1e}"]
+        if self.verdict != "admissible":
+            facts.append(f"{self.verdict.upper()} trial solution")
+        return f"<Solution {listed(self.unknowns)} of ({listed(self.model.variables)}): {', '.join(facts)}>"
 
 
 @dataclass(frozen=True, repr=False)
@@ -108,11 +141,13 @@ class Field:
     """A derivative of one unknown, or of all. It is called like the solution."""
 
     solution: Solution
-    orders: tuple[int, ...]
+    orders: Orders
     unknown: int | None
 
     def __call__(self, *coordinates: Any) -> Any:
-        values = self.solution.evaluated(self.solution.model.derivative(self.orders), coordinates)
+        points, shape = _as_points(self.solution.model, coordinates)
+        values = self.solution.derivative(self.orders, points)
+        values = values.reshape(len(values), *shape)
         return values if self.unknown is None else values[self.unknown]
 
     def __getitem__(self, unknown: Any) -> "Field":

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from pinncc.runtime.domain import Domain
 from pinncc.runtime.memory import Array, DType, address, aligned_zeros
 from pinncc.runtime.model import Term
 from pinncc.runtime.simd.target import TARGET
@@ -21,8 +20,10 @@ class Scaling:
     scale: Array
 
     @classmethod
-    def onto_unit_box(cls, domain: Domain) -> "Scaling":
-        return cls((domain.low + domain.high)[:, 0] / 2, 2 / (domain.high - domain.low)[:, 0])
+    def of_box(cls, box: Any) -> "Scaling":
+        """Maps it onto [-1, 1] along each axis."""
+        low, high = np.transpose(box)
+        return cls((low + high) / 2, 2 / (high - low))
 
 
 @dataclass(frozen=True, eq=False)

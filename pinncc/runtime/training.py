@@ -49,7 +49,7 @@ def error_below(target: float, model: Model, parameters: Array) -> Callable[[Pro
     if not model.exact_unknowns:
         raise UsageError("stop_error is measured against `exact`, which this problem does not give")
     reference = Reference(model, parameters)
-    return lambda progress: bool(abs(reference.errors(progress.solution.pieces)).max() <= target)
+    return lambda progress: bool(abs(reference.errors(progress.solution.surface)).max() <= target)
 
 
 def run_stages(

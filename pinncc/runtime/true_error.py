@@ -1,15 +1,35 @@
 """The error of a solution against the problem's `exact`, on a fixed grid."""
 
-from collections.abc import Sequence
 from functools import reduce
 
 import numpy as np
 
-from pinncc.runtime.evaluation import Piece, evaluate
+from pinncc.runtime.domain import Domain
 from pinncc.runtime.memory import Array
 from pinncc.runtime.model import Model
+from pinncc.runtime.pieces import Surface
 
 GRID_LINES = {1: 2001, 2: 201, 3: 41, 4: 17}  # by the number of inputs
+
+
+def measuring_grid(domain: Domain) -> tuple[Array, Array]:
+    """The points [axis][point], and the volume that each stands for."""
+    inputs = len(domain.box)
+    line = np.linspace(0, 1, GRID_LINES[inputs])
+    trapezoid = np.convolve(np.diff(line), [0.5, 0.5])
+    points = domain.from_unit(
+        np.reshape(np.meshgrid(*[line] * inputs, indexing="ij"), (inputs, -1))
+    )
+    volumes = reduce(np.multiply.outer, [trapezoid] * inputs).ravel()
+    inside = domain.in_region(points)
+    return points[:, inside], volumes[inside] * np.prod(domain.high - domain.low)
+
+
+def exact_values(model: Model, parameters: Array, points: Array) -> Array:
+    """[unknown with an `exact`][its value, then each slope][point]."""
+    with np.errstate(all="ignore"):
+        _, *values = np.broadcast_arrays(points[0], *model.exact(points, parameters))
+    return np.reshape(values, (len(model.exact_unknowns), 1 + len(points), -1))
 
 
 class Reference:
@@ -17,48 +37,28 @@ class Reference:
 
     def __init__(self, model: Model, parameters: Array) -> None:
         self.model, self.parameters = model, parameters
-        domain, inputs = model.domain, len(model.variables)
-        line = np.linspace(0, 1, GRID_LINES[inputs])
-        trapezoid = np.convolve(np.diff(line), [0.5, 0.5])
-        points = domain.from_unit(
-            np.stack(np.meshgrid(*[line] * inputs, indexing="ij")).reshape(inputs, -1)
-        )
-        volumes = reduce(np.multiply.outer, [trapezoid] * inputs).ravel() * np.prod(
-            domain.high - domain.low
-        )
-        inside = domain.in_region(points)
-        self.points, self.volumes = points[:, inside], volumes[inside]
-        with np.errstate(all="ignore"):
-            truth = np.broadcast_arrays(self.volumes, *model.exact(self.points, parameters))[1:]
-        self.truth = np.reshape(truth, (len(model.exact_unknowns), 1 + inputs, -1))
+        self.points, self.volumes = measuring_grid(model.domain)
+        self.truth = exact_values(model, parameters, self.points)
 
-    def errors(self, pieces: Sequence[Piece], axis: int | None = None) -> Array:
+    def errors(self, surface: Surface, axis: int | None = None) -> Array:
         """[unknown][point], of the values or of the derivatives along one axis."""
-        model = self.model
-        term = model.derivative(tuple(int(k == axis) for k in range(len(model.variables))))
-        values = evaluate(model, term, pieces, self.parameters, self.points)[
-            list(model.exact_unknowns)
-        ]
+        orders = tuple(int(k == axis) for k in range(len(self.points)))
+        values = surface.derivative(self.model, self.parameters, orders, self.points)
         truth = self.truth[:, 0 if axis is None else 1 + axis]
-        return np.where(np.isfinite(truth), values - truth, 0)
+        return np.where(np.isfinite(truth), values[list(self.model.exact_unknowns)] - truth, 0)
 
 
-def true_error(
-    model: Model, pieces: Sequence[Piece], parameters: Array
-) -> dict[str, dict[str, float]]:
+def true_error(model: Model, surface: Surface, parameters: Array) -> dict[str, dict[str, float]]:
     if not model.exact_unknowns:
         return {}
     reference = Reference(model, parameters)
-    errors = reference.errors(pieces)
-    squares = errors**2 @ reference.volumes
-    slopes = (
-        sum(reference.errors(pieces, axis) ** 2 for axis in range(len(model.variables)))
-        @ reference.volumes
-    )
+    errors = reference.errors(surface)
+    slopes = [reference.errors(surface, axis) for axis in range(len(model.variables))]
+    squares = np.square([errors, *slopes]) @ reference.volumes
     norms = {
         "max": abs(errors).max(axis=1),
-        "l2": np.sqrt(squares),
-        "h1": np.sqrt(squares + slopes),
+        "l2": squares[0] ** 0.5,
+        "h1": squares.sum(axis=0) ** 0.5,
     }
     return {
         model.unknowns[unknown]: {name: float(values[k]) for name, values in norms.items()}

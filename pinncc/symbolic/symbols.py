@@ -5,6 +5,7 @@ derivation, not even the order of a sum.
 """
 
 from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from itertools import product
 from typing import Any, TypeAlias
 
@@ -79,14 +80,15 @@ def axes_in(expression: sp.Basic) -> list[int]:
     return [axis for axis, x in enumerate(COORDINATES) if x in symbols]
 
 
+@lru_cache(maxsize=4096)
 def derivative(expression: sp.Expr, orders: Orders) -> sp.Expr:
     """The total derivative: jets depend on the coordinates too."""
-    for axis, order in enumerate(orders):
-        for _ in range(order):
-            expression = lowered(expression)
-            chain = (expression.diff(jet) * jet.differentiated(axis) for jet in jets_in(expression))
-            expression = sp.Add(expression.diff(COORDINATES[axis]), *chain)
-    return expression
+    if not any(orders):
+        return expression
+    axis = max(axis for axis, order in enumerate(orders) if order)
+    lower = lowered(derivative(expression, raised(orders, axis, -1)))
+    chain = (lower.diff(jet) * jet.differentiated(axis) for jet in jets_in(lower))
+    return sp.Add(lower.diff(COORDINATES[axis]), *chain)
 
 
 def restricted(expression: sp.Expr, site: Site | Mapping[int, sp.Expr]) -> sp.Expr:

@@ -4,14 +4,17 @@ numba has no vector tanh, exp, log, sin or cos, so they are built here, each to 
 last place. Rarer functions, and rare arguments, go to the C library one lane at a time.
 """
 
+import ctypes
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
+from llvmlite import binding
 from numba.extending import intrinsic
 
+from pinncc.runtime import array
 from pinncc.runtime.simd.lanes import Lanes
 from pinncc.runtime.simd.tile import elementwise
 
@@ -132,6 +135,14 @@ def _unary(name: str, formula: Callable[[Lanes], Lanes]) -> Any:
     return intrinsic(define)
 
 
+def _binary(name: str, formula: Callable[[Lanes, Lanes], Lanes]) -> Any:
+    def define(_: Any, x: Any, y: Any) -> Any:
+        return elementwise(formula, [x, y])
+
+    define.__name__ = name
+    return intrinsic(define)
+
+
 def _from_libm(name: str) -> Any:
     return _unary(name, lambda x: x.libm(name))
 
@@ -147,9 +158,22 @@ sinh, cosh, asinh, acosh, atanh = map(_from_libm, ["sinh", "cosh", "asinh", "aco
 asin, acos, atan, erf, erfc = map(_from_libm, ["asin", "acos", "atan", "erf", "erfc"])
 
 
-@intrinsic
-def power(_: Any, base: Any, exponent: Any) -> Any:
-    return elementwise(lambda x, y: x.libm("pow", y), [base, exponent])
+def _from_scipy(name: str, arity: int) -> Any:
+    """Calls back into Python for each lane. Only `solve` does this, for a few nodes at a time."""
+    callback = ctypes.CFUNCTYPE(*[ctypes.c_double] * (1 + arity))(
+        lambda *x: float(getattr(array, name)(*x))
+    )
+    binding.add_symbol(f"pinncc_{name}", ctypes.cast(callback, ctypes.c_void_p).value)
+
+    def formula(first: Lanes, *others: Lanes, _alive: Any = callback) -> Lanes:
+        return first.libm(f"pinncc_{name}", *others)
+
+    return _unary(name, formula) if arity == 1 else _binary(name, formula)
+
+
+gamma, polygamma = _from_scipy("gamma", 1), _from_scipy("polygamma", 2)
+besselj, bessely, besseli, besselk = (_from_scipy(f"bessel{kind}", 2) for kind in "jyik")
+power = _binary("power", lambda base, exponent: base.libm("pow", exponent))
 
 
 @intrinsic

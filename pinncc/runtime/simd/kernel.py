@@ -8,7 +8,7 @@ import ctypes
 import shutil
 import threading
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from types import FunctionType
 from typing import Annotated, Any, TypeAlias
@@ -40,7 +40,7 @@ class Kernel:
     def __init__(self, function: Callable[..., Any], /, **bound: Any) -> None:
         assert isinstance(function, FunctionType)
         self.function, self._bound = function, bound
-        self._entries: dict[np.dtype[Any], Callable[..., Any]] = {}
+        self._addresses: dict[np.dtype[Any], int] = {}
 
     def __call__(self, *arguments: Any) -> Any:
         raise TypeError("only a kernel can call a kernel; from Python, use its entry")
@@ -49,17 +49,21 @@ class Kernel:
         """This kernel with other values for some globals, here and in the kernels it calls."""
         return Kernel(self.function, **(names | self._bound))
 
+    def address(self, dtype: np.dtype[Any]) -> int:
+        if dtype not in self._addresses:
+            with _compiling:
+                self._addresses[dtype] = _linked[self._link(dtype).symbol].address
+        return self._addresses[dtype]
+
     def entry(self, dtype: np.dtype[Any]) -> Callable[..., Any]:
         """The compiled kernel. It takes arrays by address, and runs without the GIL."""
-        if dtype not in self._entries:
-            with _compiling:
-                address = _linked[self._link(dtype).symbol].address
-            *arguments, result = (
-                _C_TYPES.get(kind, ctypes.c_void_p)
-                for kind in self.function.__annotations__.values()
-            )
-            self._entries[dtype] = ctypes.CFUNCTYPE(result, *arguments)(address)
-        return self._entries[dtype]
+        return self._prototype(self.address(dtype))
+
+    @cached_property
+    def _prototype(self) -> Any:
+        kinds = self.function.__annotations__.values()
+        *arguments, result = (_C_TYPES.get(kind, ctypes.c_void_p) for kind in kinds)
+        return ctypes.CFUNCTYPE(result, *arguments)
 
     def specialised(self, dtype: np.dtype[Any]) -> tuple[Any, dict[str, Any]]:
         """The signature in this precision, and the globals with every called kernel linked."""

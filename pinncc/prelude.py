@@ -2,6 +2,7 @@
 
 from pinncc.runtime import array
 from pinncc.runtime.domain import Domain
+from pinncc.runtime.equations import NODES, Equations, Reading, Relation
 from pinncc.runtime.layout import Layout
 from pinncc.runtime.model import LossFunction, Model, Term
 from pinncc.runtime.reductions import PLAN_ROW, largest_square, mean_square
@@ -9,20 +10,24 @@ from pinncc.runtime.simd import functions as simd
 from pinncc.runtime.simd.kernel import LANES, Doubles, Integers, Numbers, Tiles, kernel
 from pinncc.runtime.simd.products import add_outer, pull_back, push_forward
 from pinncc.runtime.simd.tile import accumulate, as_tiles, drain, filled, splat
-from pinncc.runtime.solver import Solver
 from pinncc.runtime.team import meet, next_share
 from pinncc.runtime.updates import adam_update, combine
+from pinncc.solver import Solver
 
 __all__ = [
     "LANES",
+    "NODES",
     "PLAN_ROW",
     "Domain",
     "Doubles",
+    "Equations",
     "Integers",
     "Layout",
     "LossFunction",
     "Model",
     "Numbers",
+    "Reading",
+    "Relation",
     "Solver",
     "Term",
     "Tiles",

@@ -1,13 +1,14 @@
 """The methods that a generated module offers."""
 
 import threading
+import time
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
 import numpy as np
 
 from pinncc import limits
-from pinncc.errors import ProblemError, UsageError
+from pinncc.errors import NotConverged, ProblemError, UsageError
 from pinncc.runtime import options
 from pinncc.runtime.collocation import (
     Weighting,
@@ -16,7 +17,6 @@ from pinncc.runtime.collocation import (
     interior_points,
     real_array,
 )
-from pinncc.runtime.evaluation import Piece
 from pinncc.runtime.layout import INITIALISATIONS
 from pinncc.runtime.memory import FLOAT64, Array, DType
 from pinncc.runtime.model import LossFunction, Model
@@ -27,14 +27,58 @@ from pinncc.runtime.sampling import SAMPLINGS
 from pinncc.runtime.solution import Solution
 from pinncc.runtime.stages import Stage
 from pinncc.runtime.tables import Scaling
+from pinncc.runtime.trained import Trained
 from pinncc.runtime.training import checked_stages, driver, error_below, run_stages
+from pinncc.solving import requests
+from pinncc.solving.strategy import solve_task
+from pinncc.solving.task import Task
 
 
 class Solver:
     def __init__(self, model: Model) -> None:
         self.model, self.verdict = model, model.verdict
-        self._scaling = Scaling.onto_unit_box(model.domain)
+        self._scaling = Scaling.of_box(model.domain.box)
         self._latest = threading.local()  # the objective of each thread's last `loss_and_gradient`
+
+    def solve(
+        self,
+        tol: float | None = None,
+        parameters: Mapping[Any, float] | None = None,
+        guess: Any = None,
+        seed: int = 0,
+        time_limit: float = requests.TIME_LIMIT,
+        **unknown: NoReturn,
+    ) -> Solution:
+        """A solution whose max error is at most `tol` times each unknown's largest value.
+
+        Otherwise it raises `NotConverged`, with the place and the likely cause. `tol` is 1e-8 with
+        one input and 1e-4 with more. `guess`, a function or a solution, selects among solutions.
+        """
+        options.refuse_unknown(unknown, self.solve)
+        model, values = self.model, self.model.parameter_values(parameters)
+        tol = requests.default_tolerance(model) if tol is None else options.positive(tol, "tol")
+        if tol >= 1:
+            raise UsageError(f"tol is relative, so it must be below 1, not {tol!r}")
+        deadline = time.perf_counter() + options.positive(time_limit, "time_limit")
+        task = Task(
+            model, values, tol, requests.as_guess(guess, model), options.seed_value(seed), deadline
+        )
+        outcome = solve_task(task)
+        solution = outcome.surface and Solution(
+            self, values, outcome.surface, errors=outcome.errors
+        )
+        if solution is None or outcome.failure:
+            best = (
+                f" (the best was {outcome.relative_error:.0e})"
+                if outcome.relative_error < 1
+                else ""
+            )
+            raise NotConverged(
+                f"no solution to a tolerance of {tol:g}{best}: {outcome.failure}", solution
+            )
+        return solution
+
+    estimate_error = staticmethod(requests.estimate_error)
 
     def initial_weights(self, seed: int = 0, init: str = "uniform") -> Array:
         """The flat vector that `train` starts from: each layer's matrix [output][input] and its
@@ -58,10 +102,8 @@ class Solver:
         weights, points = real_array(weights, "weights"), real_array(points, "points")
         if weights.shape != (size,):
             raise UsageError(f"weights must have the shape ({size},), not {weights.shape}")
-        values, weighting = (
-            model.parameter_values(parameters),
-            Weighting.from_options(penalty, lipschitz),
-        )
+        values = model.parameter_values(parameters)
+        weighting = Weighting.from_options(penalty, lipschitz)
         key = dtype, values.tobytes(), weighting, threads, points.shape, points.tobytes()
         if getattr(self._latest, "key", None) != key:
             loss, interior = self._loss(weighting), given_points(points, model)
@@ -102,23 +144,18 @@ class Solver:
         """
         options.refuse_unknown(unknown, self.train)
         model, recipe = self.model, checked_stages(stages)
-        if model.flux_jumps:
+        if model.equations.fluxes:
             raise ProblemError(
                 "the flux has a coefficient that jumps, so the solution has a kink, which one "
-                "smooth network cannot represent"
+                "smooth network cannot represent; use solve"
             )
         options.one_of(device, "device", ["cpu"])
         sampling = options.one_of(sampling, "sampling", SAMPLINGS)
-        weighting, precision, threads = (
-            Weighting.from_options(penalty, lipschitz),
-            _precision(dtype),
-            _threads(threads),
-        )
-        weights, inherited = (
-            self._starting_point(start)
-            if start is not None
-            else (self.initial_weights(seed, init), None)
-        )
+        weighting = Weighting.from_options(penalty, lipschitz)
+        precision, threads = _precision(dtype), _threads(threads)
+        weights, inherited = self.initial_weights(seed, init), None
+        if start is not None:
+            weights, inherited = self._starting_point(start)
         values = model.parameter_values(parameters, inherited)
         if not (callback is None or callable(callback)):
             raise UsageError(f"callback must be a function of one argument, not {callback!r}")
@@ -130,11 +167,9 @@ class Solver:
 
         generator = np.random.default_rng([options.seed_value(seed), 1])
         interior = interior_points(model, points, sampling, generator, values)
-        if (
-            batch is not None
-            and (batch := options.whole(batch, "batch", 1, limits.POINTS)) >= interior.shape[1]
-        ):
-            batch = None
+        if batch is not None:
+            batch = options.whole(batch, "batch", 1, limits.POINTS)
+            batch = batch if batch < interior.shape[1] else None
         loss = self._loss(weighting)
         places = collocate(
             model, loss.terms, interior, weighting, sampling, generator, boundary_points
@@ -147,13 +182,11 @@ class Solver:
 
         def as_solution(best: Array, lowest: float, history: Array) -> Solution:
             return Solution(
-                self, values, [Piece(model.domain.box, self._scaling, best)], lowest, history
+                self, values, Trained(self._scaling, best), loss=lowest, history=history
             )
 
-        first_loss, steps = (
-            objective.loss_and_gradient(weights)[0],
-            sum(stage.steps for stage in recipe),
-        )
+        first_loss, _ = objective.loss_and_gradient(weights)
+        steps = sum(stage.steps for stage in recipe)
         monitor = Monitor(weights, first_loss, as_solution, listeners, steps, progress)
         return run_stages(model, drivers, objective, monitor)
 

@@ -1,0 +1,100 @@
+"""Figures of a solution: curves or fields above, the error or the residual beneath."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from matplotlib.colors import LogNorm
+
+from pinncc.runtime.memory import Array
+from pinncc.runtime.true_error import exact_values
+from pinncc.text import printable
+
+if TYPE_CHECKING:
+    from pinncc.runtime.solution import Solution
+
+CURVE_POINTS, FIELD_LINES = 2001, 151
+MOST_COLUMNS = 4
+SHARED_AXES_RANGE = 100  # unknowns that differ more in size get a panel each
+
+
+def _label(name: str) -> str:
+    """matplotlib would read dollar signs as mathematics."""
+    return printable(name).replace("$", r"\$")
+
+
+def _beneath(solution: "Solution", points: Array, values: Array) -> tuple[str, Array]:
+    model = solution.model
+    if len(model.exact_unknowns) == len(model.unknowns):
+        return "|error|", abs(values - exact_values(model, solution.parameter_values, points)[:, 0])
+    return "|residual|", abs(np.reshape(solution.residual(*points), values.shape))
+
+
+def draw(solution: "Solution", figure: Any) -> None:
+    figure.set_layout_engine("constrained")
+    (_curves if len(solution.model.variables) == 1 else _fields)(solution, figure)
+    if solution.verdict != "admissible":
+        figure.suptitle(f"{solution.verdict} trial solution", color="red")
+
+
+def _curves(solution: "Solution", figure: Any) -> None:
+    model, [(low, high)] = solution.model, solution.model.domain.box
+    # Points within each piece too, so that a thin layer shows.
+    within = np.linspace(*solution.surface.boxes[:, 0].T, 12)
+    x = np.unique([*np.linspace(low, high, CURVE_POINTS), *within.ravel().clip(low, high)])
+    values = np.reshape(solution(x), (len(model.unknowns), -1))
+    sizes = np.nanmax(abs(values), axis=1)
+    apart = sizes.max() > SHARED_AXES_RANGE * sizes.min() and len(sizes) <= MOST_COLUMNS
+    panels = len(sizes) if apart else 1
+    figure.set_size_inches(7, 2.5 + 2 * panels)
+    *above, below = figure.subplots(panels + 1, sharex=True, height_ratios=[2] * panels + [1])
+    title, small = _beneath(solution, x[None], values)
+    for k, name in enumerate(map(_label, model.unknowns)):
+        axes = above[k % panels]
+        [line] = axes.plot(x, values[k], f"C{k % 10}")
+        below.plot(
+            x, np.where(small[k] > 0, small[k], np.nan), color=line.get_color(), linewidth=0.7
+        )
+        axes.set_ylabel(name if panels == len(sizes) else "")
+    if panels < len(sizes):
+        above[0].legend(above[0].lines, map(_label, model.unknowns), ncols=-(-len(sizes) // 8))
+    below.set(
+        xlabel=_label(model.variables[0]),
+        ylabel=title,
+        yscale="log" if (small > 0).any() else "linear",
+    )
+
+
+def _fields(solution: "Solution", figure: Any) -> None:
+    """Over the first two inputs, with any others at the middle of their ranges."""
+    model, line = solution.model, np.linspace(0, 1, FIELD_LINES)
+    fractions = np.full((len(model.variables), FIELD_LINES**2), 0.5)
+    fractions[:2] = np.reshape(np.meshgrid(line, line), (2, -1))
+    points = model.domain.from_unit(fractions)
+    inside = model.domain.in_region(points)
+    values = np.reshape(solution(*points[:, inside]), (len(model.unknowns), -1))
+    title, small = _beneath(solution, points[:, inside], values)
+    names, variables = list(map(_label, model.unknowns)), list(map(_label, model.variables))
+    fixed = "".join(
+        f", {name} = {at:.4g}" for name, at in zip(variables[2:], points[2:, 0], strict=True)
+    )
+    columns = min(len(names), MOST_COLUMNS)
+    bands = -(-len(names) // columns)
+    figure.set_size_inches(1 + 4.2 * columns, 7 * bands)
+    for k, name in enumerate(names):
+        top = np.max(small[k], initial=1e-300, where=np.isfinite(small[k]))
+        beneath = (
+            small[k].clip(top / 1e4),
+            title,
+            {"norm": LogNorm(top / 1e4, top), "cmap": "magma"},
+        )
+        for row, (data, heading, style) in enumerate([(values[k], name + fixed, {}), beneath]):
+            axes = figure.add_subplot(
+                2 * bands, columns, (2 * (k // columns) + row) * columns + k % columns + 1
+            )
+            field = np.full(len(inside), np.nan)
+            field[inside] = data
+            mesh = axes.pcolormesh(
+                *np.reshape([*points[:2], field], (3, FIELD_LINES, -1)), rasterized=True, **style
+            )
+            figure.colorbar(mesh, ax=axes)
+            axes.set(xlabel=variables[0], ylabel=variables[1], title=heading)

@@ -1,0 +1,1 @@
+"""The compiled part of `solve` for one input. It does not depend on the problem."""

@@ -1,0 +1,141 @@
+"""Block-sparse least squares, for columns that are nearly dependent.
+
+Features are far too ill-conditioned for normal equations. But once each cell's columns are made
+orthonormal, only the mild coupling between cells is left, and block Cholesky can take that.
+"""
+
+from collections.abc import Callable, Sequence
+from itertools import combinations, combinations_with_replacement
+
+import numpy as np
+from scipy.linalg import cholesky, qr, solve_triangular
+
+from pinncc.runtime.memory import Array
+from pinncc.runtime.pieces import OutputLayer
+from pinncc.solving.fitting import column_sizes
+from pinncc.solving.rows import Rows
+
+RIDGE = 1e-14
+SHIFT = 1e-13  # keeps the normal matrix positive where the problem is singular
+
+
+class OutOfTime(Exception):
+    pass
+
+
+class BlockLeastSquares:
+    def __init__(
+        self,
+        layer: OutputLayer,
+        groups: Sequence[Rows],
+        cells: int,
+        out_of_time: Callable[[], bool],
+    ) -> None:
+        self.groups, self.cells, self.size = groups, range(cells), layer.size
+        self.bases: list[dict[int, Array]] = [{} for _ in groups]  # [group][cell], rows of Q
+        self.ridges, self.triangles, self.sizes = [], [], []
+        for cell in self.cells:
+            if out_of_time():
+                raise OutOfTime
+            own = [number for number, group in enumerate(groups) if cell in group.matrices]
+            parts = [groups[number].matrices.pop(cell) for number in own]
+            stacked = np.empty((sum(map(len, parts)) + self.size, self.size), order="F")
+            np.concatenate(parts, out=stacked[: -self.size])
+            self.sizes.append(column_sizes(layer, stacked[: -self.size]))
+            stacked[: -self.size] /= self.sizes[-1]
+            stacked[-self.size :] = RIDGE * np.eye(self.size)
+            basis, triangle = qr(stacked, overwrite_a=True, mode="economic", check_finite=False)
+            *blocks, ridge = np.split(basis, np.cumsum([len(part) for part in parts]))
+            for number, block in zip(own, blocks, strict=True):
+                self.bases[number][cell] = block
+            self.ridges.append(ridge)
+            self.triangles.append(triangle)
+        self._eliminations = self._factorise(out_of_time)
+
+    def _factorise(
+        self, out_of_time: Callable[[], bool]
+    ) -> list[tuple[int, Array | None, dict[int, Array]]]:
+        """Eliminates the cell with the fewest neighbours first. A diagonal block that nothing has
+        touched is the identity, and is left out."""
+        links: dict[int, dict[int, Array]] = {cell: {} for cell in self.cells}
+        diagonals: dict[int, Array] = {}
+
+        def add(i: int, j: int, block: Array) -> None:
+            if i == j:
+                diagonals[i] = diagonals.get(i, (1 + SHIFT) * np.eye(self.size)) + block
+            elif j in links[i]:
+                links[i][j] += block  # links[j][i] is a view of it
+            else:
+                links[i][j], links[j][i] = block, block.T
+
+        for bases in self.bases:
+            for i, j in combinations(bases, 2):
+                add(i, j, bases[i].T @ bases[j])
+        eliminations = []
+        while links:
+            if out_of_time():
+                raise OutOfTime
+            cell = min(links, key=lambda cell: len(links[cell]))
+            factor = (
+                cholesky(diagonals.pop(cell), lower=True, check_finite=False)
+                if cell in diagonals
+                else None
+            )
+            row = {other: _divided(factor, block) for other, block in links.pop(cell).items()}
+            for other in row:
+                del links[other][cell]
+            for i, j in combinations_with_replacement(row, 2):
+                add(i, j, -(row[i].T @ row[j]))
+            eliminations.append((cell, factor, row))
+        return eliminations
+
+    def _solve_normal(self, sides: Array) -> Array:
+        sides = sides.copy()
+        for cell, factor, row in self._eliminations:
+            sides[cell] = _divided(factor, sides[cell])
+            for other, block in row.items():
+                sides[other] -= sides[cell] @ block
+        for cell, factor, row in reversed(self._eliminations):
+            for other, block in row.items():
+                sides[cell] -= block @ sides[other]
+            sides[cell] = _divided(factor, sides[cell], "T")
+        return sides
+
+    def _as_weights(self, coordinates: Array) -> Array:
+        pairs = zip(self.triangles, coordinates, strict=True)
+        return np.array([solve_triangular(r, y, check_finite=False) for r, y in pairs]) / self.sizes
+
+    def step(self, weights: Array) -> Array:
+        """The change that minimises the linearised rows, and keeps the weights moderate."""
+        coordinates = np.zeros_like(weights)
+        for _ in range(2):  # the second round recovers what squaring lost
+            pulls = RIDGE * weights * self.sizes
+            sides = -np.array(
+                [
+                    (pull + q @ y) @ q
+                    for pull, q, y in zip(pulls, self.ridges, coordinates, strict=True)
+                ]
+            )
+            for group, bases in zip(self.groups, self.bases, strict=True):
+                left = group.residuals * group.weights + sum(
+                    q @ coordinates[cell] for cell, q in bases.items()
+                )
+                for cell, q in bases.items():
+                    sides[cell] -= left @ q
+            coordinates += self._solve_normal(sides)
+        return self._as_weights(coordinates)
+
+    def weakest(self, functional: Array) -> Array:
+        """The weights that give most of a linear functional for rows of length 1."""
+        pairs = zip(self.triangles, functional / self.sizes, strict=True)
+        sides = np.array([solve_triangular(r, f, trans="T", check_finite=False) for r, f in pairs])
+        coordinates = self._solve_normal(sides)
+        return self._as_weights(coordinates / np.sqrt(abs(np.vdot(coordinates, sides))))
+
+
+def _divided(factor: Array | None, block: Array, transpose: str = "N") -> Array:
+    if factor is None:
+        return block
+    return np.asarray(
+        solve_triangular(factor, block, trans=transpose, lower=True, check_finite=False)
+    )
