@@ -1,7 +1,6 @@
 """The methods that a generated module offers."""
 
 import threading
-import time
 from collections.abc import Callable, Mapping
 from typing import Any, NoReturn
 
@@ -29,7 +28,7 @@ from pinncc.runtime.stages import Stage
 from pinncc.runtime.tables import Scaling
 from pinncc.runtime.trained import Trained
 from pinncc.runtime.training import checked_stages, driver, error_below, run_stages
-from pinncc.solving import requests
+from pinncc.solving import clock, requests
 from pinncc.solving.strategy import solve_task
 from pinncc.solving.task import Task
 
@@ -59,14 +58,13 @@ class Solver:
         tol = requests.default_tolerance(model) if tol is None else options.positive(tol, "tol")
         if tol >= 1:
             raise UsageError(f"tol is relative, so it must be below 1, not {tol!r}")
-        deadline = time.perf_counter() + options.positive(time_limit, "time_limit")
+        deadline = clock.now() + options.positive(time_limit, "time_limit")
         task = Task(
             model, values, tol, requests.as_guess(guess, model), options.seed_value(seed), deadline
         )
         outcome = solve_task(task)
-        solution = outcome.surface and Solution(
-            self, values, outcome.surface, errors=outcome.errors
-        )
+        surface = outcome.surface
+        solution = Solution(self, values, surface, errors=outcome.errors) if surface else None
         if solution is None or outcome.failure:
             best = (
                 f" (the best was {outcome.relative_error:.0e})"

@@ -8,6 +8,9 @@ from support.problems import ROOT
 SHARED = {"errors", "files", "limits", "names", "text"}
 ORDER = [
     "runtime",
+    "solving",
+    "solver",
+    "prelude",
     "symbolic",
     "intervals",
     "problem",
@@ -50,7 +53,7 @@ def test_each_stage_imports_only_earlier_ones():
 
 def test_the_runtime_needs_no_compile_time_library():
     for name, stage, imported in sources():
-        if stage in SHARED | {"runtime"}:
+        if stage in SHARED | set(ORDER[: ORDER.index("symbolic")]):
             assert not {parts[0] for parts in imported} & {"sympy", "jinja2", "flint"}, name
 
 

@@ -7,7 +7,8 @@ with a zero of order k there has no other while that derivative keeps its sign.
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cache
 from itertools import pairwise, product
@@ -47,7 +48,29 @@ class Zero:
 
 def find_zero(function: sp.Expr, space: Space, pins: Sequence[Pin] = ()) -> Zero | None:
     """None is a proof. The caller has shown that the function vanishes on the pins."""
+    parts = _separated(function, space, pins)
+    with suppress(Undecided):
+        if len(parts) > 1 and not any(_Search(f, own).run(part) for f, part, own in parts):
+            return None
     return _Search(function, pins).run(space)
+
+
+def _separated(
+    function: sp.Expr, space: Space, pins: Sequence[Pin]
+) -> list[tuple[sp.Expr, Space, list[Pin]]]:
+    """Factors that share no input, which take far fewer cells one by one than together."""
+    factors, groups = sp.Mul.make_args(function), list[set[int]]()
+    for axes in [*(set(axes_in(e)) for e in (*factors, *space.levels)), *({p.axis} for p in pins)]:
+        joined = axes.union(*(group for group in groups if group & axes))
+        groups = [*(group for group in groups if not group & axes), joined]
+    return [
+        (
+            sp.Mul(*(f for f in factors if group & set(axes_in(f)) or not (group or axes_in(f)))),
+            replace(space, levels=tuple(e for e in space.levels if group & set(axes_in(e)))),
+            [pin for pin in pins if pin.axis in group],
+        )
+        for group in groups
+    ]
 
 
 def sign_between_zeros(function: sp.Expr, space: Space, pins: Sequence[Pin] = ()) -> int | Zero:

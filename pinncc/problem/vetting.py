@@ -1,6 +1,7 @@
 """Checks on one expression, whatever role it plays."""
 
 import math
+import sys
 from typing import Any
 
 import sympy as sp
@@ -66,8 +67,11 @@ def _fault(node: sp.Basic) -> str | None:
         return f"contains {quoted(node)}; evaluate it first, with .doit()"
     if node.is_Pow and node.exp.is_Number and abs(node.exp) > limits.EXPONENT:
         return f"has an exponent above {limits.EXPONENT}"
-    if node.is_Number and not math.isfinite(float(node.evalf())):
-        return "contains a number too large for float64"
+    if node.is_Number and node and not sys.float_info.min <= abs(node) <= sys.float_info.max:
+        return (
+            f"contains {node.evalf(3)}, which is too {'large' if abs(node) > 1 else 'small'} for "
+            "float64. sympy makes such numbers from exp(1e3 * (x - 1)); write 1000 for 1e3 there"
+        )
     known = node.is_Symbol or node.is_Number or node in (*CONSTANTS, sp.true, sp.false)
     if not (known or type(node) in OPERATIONS or isinstance(node, _CALCULUS)):
         return f"uses {type(node).__name__}, which is not supported. Supported: {supported_names()}"

@@ -46,6 +46,19 @@ class Domain:
                 inside &= level >= -tolerance
         return inside
 
+    def holds(self, points: Array) -> Array:
+        """With no tolerance."""
+        in_box = ((points >= self.low) & (points <= self.high)).all(axis=0)
+        return np.asarray(in_box & self.in_region(points, tolerance=0))
+
+    def crossings(self, inner: Array, outer: Array) -> Array:
+        """The last point of the domain on each segment that leaves it, by bisection."""
+        for _ in range(np.finfo(float).nmant):
+            middle = (inner + outer) / 2
+            within = self.holds(middle)
+            inner, outer = np.where(within, middle, inner), np.where(within, outer, middle)
+        return inner
+
     @cached_property
     def _reach(self) -> tuple[Array, Array]:
         slack = END_TOLERANCE * np.maximum(abs(self.low), abs(self.high))

@@ -1,7 +1,7 @@
 """Fixed hidden layers. What they compute are the features that an output layer combines."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
@@ -10,6 +10,7 @@ import numpy as np
 from pinncc.runtime.equations import Orders, Reading
 from pinncc.runtime.memory import Array
 
+REMEMBERED_NUMBERS = 2**25
 GOLDEN = (5**0.5 - 1) / 2
 
 
@@ -68,3 +69,23 @@ class Features:
             found[channel] = block = np.empty((inputs.shape[1], jet.shape[-1] + 1))
             block[:, 0], block[:, 1:] = not any(channel), jet
         return found
+
+
+@dataclass(frozen=True, eq=False)
+class RememberedFeatures(Features):
+    """For `solve`, whose cells all have the same points in the network's own inputs."""
+
+    _known: dict[Any, tuple[Array, dict[Orders, Array]]] = field(default_factory=dict)
+    _held: list[int] = field(default_factory=list)
+
+    def jets(
+        self, reading: Reading, inputs: Array, count: int | None = None
+    ) -> dict[Orders, Array]:
+        key = reading, count, (inputs + 3).astype(np.float32).tobytes()
+        if key not in self._known or not abs(self._known[key][0] - inputs).max() < 2e-14:
+            if sum(self._held) > REMEMBERED_NUMBERS:
+                self._known.clear()
+                self._held.clear()
+            self._known[key] = inputs, super().jets(reading, inputs, count)
+            self._held.append(sum(jet.size for jet in self._known[key][1].values()))
+        return self._known[key][1]

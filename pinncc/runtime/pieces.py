@@ -180,6 +180,12 @@ class Sample:
         )
         return np.asarray(sum(parts, self.offsets[unknown, orders] + np.zeros(self.count)))
 
+    def values(self, weights: Array) -> Array:
+        """[unknown][point]."""
+        return np.array(
+            [self.value(k, orders, weights) for k, orders in self.offsets if not any(orders)]
+        )
+
     def matrix(self, combination: Sequence[tuple[int, Orders, Any]]) -> Array:
         """The derivative by the weights of a sum of (unknown, orders, coefficient)."""
         factors: dict[tuple[int, int], tuple[slice, Any, Array]] = {}

@@ -39,7 +39,7 @@ def draw(solution: "Solution", figure: Any) -> None:
 def _curves(solution: "Solution", figure: Any) -> None:
     model, [(low, high)] = solution.model, solution.model.domain.box
     # Points within each piece too, so that a thin layer shows.
-    within = np.linspace(*solution.surface.boxes[:, 0].T, 12)
+    within = np.linspace(solution.surface.boxes[:, 0, 0], solution.surface.boxes[:, 0, 1], 12)
     x = np.unique([*np.linspace(low, high, CURVE_POINTS), *within.ravel().clip(low, high)])
     values = np.reshape(solution(x), (len(model.unknowns), -1))
     sizes = np.nanmax(abs(values), axis=1)

@@ -71,24 +71,15 @@ def sample_boundary(
     """
     dimensions, length, found = len(domain.box), 0.02, []
 
-    def inside(fractions: Array) -> Array:
-        in_box = ((fractions >= 0) & (fractions <= 1)).all(axis=0)
-        return np.asarray(in_box & domain.in_region(domain.from_unit(fractions), tolerance=0))
-
     for attempt in range(ROUNDS):
         start = generator.random((dimensions, min(50 * count * 2**attempt, 2_000_000)))
         direction = np.zeros_like(start)
         direction[list(axes)] = generator.normal(size=(len(axes), start.shape[1]))
         stop = start + length * direction / np.linalg.norm(direction, axis=0)
-        crossing = inside(start) & ~inside(stop)
-        found.append(np.stack([start[:, crossing], stop[:, crossing]]))
+        segments = np.stack([domain.from_unit(start), domain.from_unit(stop)])
+        found.append(segments[:, :, domain.holds(segments[0]) & ~domain.holds(segments[1])])
         if sum(segments.shape[2] for segments in found) >= count:
-            start, stop = np.concatenate(found, axis=2)[:, :, :count]
-            for _ in range(np.finfo(float).nmant):
-                middle = (start + stop) / 2
-                within = inside(middle)
-                start, stop = np.where(within, middle, start), np.where(within, stop, middle)
-            return domain.from_unit(start)
+            return domain.crossings(*np.concatenate(found, axis=2)[:, :, :count])
     raise UsageError(
         "too few points fall on the boundary of the region; make its box fit it more closely"
     )

@@ -65,9 +65,7 @@ class Solution:
     def weights(self) -> Array:
         """The flat vector that `loss_and_gradient` takes."""
         if not isinstance(self.surface, Trained):
-            raise UsageError(
-                "a solution from `solve` has a network for each piece, not one vector of weights"
-            )
+            raise UsageError("a solution from `solve` has a network for each piece, not one vector")
         return self.surface.weights.copy()
 
     @property

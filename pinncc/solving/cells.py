@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import combinations, pairwise, product
 
 import numpy as np
@@ -12,6 +13,7 @@ from pinncc.runtime.domain import Domain
 from pinncc.runtime.memory import Array
 from pinncc.runtime.tables import Scaling
 
+LINE_POINTS = 129  # that find where a line crosses the boundary
 SURVEY_POINTS = 20_000  # that find the part of a box inside a region
 
 
@@ -21,7 +23,7 @@ class Cell:
     extent: Array  # of its part inside the region
     share: float  # of the extent that is inside
 
-    @property
+    @cached_property
     def scaling(self) -> Scaling:
         return Scaling.of_box(self.extent)
 
@@ -46,7 +48,7 @@ def points_in(domain: Domain, box: Array, count: float, closed: bool = False) ->
 
 def cells_of(domain: Domain, edges: list[Array]) -> Iterator[Cell]:
     """The boxes between the edges, less those outside the region."""
-    for box in map(np.array, product(*map(pairwise, edges))):
+    for box in (np.array(ends) for ends in product(*map(pairwise, edges))):
         if not domain.is_region:
             yield Cell(box, box, 1.0)
         elif (inside := points_in(domain, box, SURVEY_POINTS)).size:
@@ -63,6 +65,28 @@ def halved(domain: Domain, cell: Cell, axes: Array) -> Iterator[Cell]:
     )
 
 
+def stretched(domain: Domain, cell: Cell, axis: int, ends: Array) -> Iterator[Cell]:
+    return cells_of(domain, [*cell.box[:axis], ends, *cell.box[axis + 1 :]])
+
+
+def boundary_points(domain: Domain, box: Array, axes: tuple[int, ...], count: float) -> Array:
+    """Where about `count` lines along each of the `axes` leave the domain, within the box."""
+    found = []
+    for axis in axes:
+        across, (low, high) = box.copy(), box[axis]
+        across[axis] = low
+        lines = np.repeat(lattice(across, count)[:, :, None], LINE_POINTS, axis=2)
+        lines[axis] = np.linspace(low, high, LINE_POINTS)
+        lines[axis, :, [0, -1]] += 1e-9 * (high - low) * np.array([[-1], [1]])
+        inside = domain.holds(lines.reshape(len(box), -1)).reshape(lines.shape[1:])
+        line, step = np.nonzero(inside[:, 1:] != inside[:, :-1])
+        leaving = inside[line, step]
+        found.append(
+            domain.crossings(lines[:, line, step + ~leaving], lines[:, line, step + leaving])
+        )
+    return np.hstack(found)
+
+
 def overlap(boxes: list[Array], ignoring: list[int]) -> Array | None:
     """The common part of boxes along all other axes, if it has any volume."""
     common = np.stack([np.max(boxes, axis=0)[:, 0], np.min(boxes, axis=0)[:, 1]], axis=1)
@@ -72,9 +96,8 @@ def overlap(boxes: list[Array], ignoring: list[int]) -> Array | None:
 def interfaces(cells: list[Cell]) -> Iterator[tuple[int, int, int, Array]]:
     """(the cell below, the cell above, the axis, the face between them)."""
     boxes = np.array([cell.box for cell in cells])
-    touching = (
-        (boxes[:, None, :, 0] <= boxes[:, :, 1]) & (boxes[:, None, :, 1] >= boxes[:, :, 0])
-    ).all(axis=2)
+    lows, highs = boxes[:, :, 0], boxes[:, :, 1]
+    touching = np.asarray(((lows[:, None] <= highs) & (highs[:, None] >= lows)).all(axis=2))
     for pair in combinations(range(len(cells)), 2):
         for below, above in (pair, pair[::-1]) if touching[pair] else ():
             for axis in np.flatnonzero(boxes[below, :, 1] == boxes[above, :, 0]).tolist():

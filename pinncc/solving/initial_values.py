@@ -8,15 +8,13 @@ from pinncc import limits
 from pinncc.runtime.memory import Array
 from pinncc.runtime.pieces import Windows
 from pinncc.solving.kernels import march as kernel
-from pinncc.solving.task import EPSILON, Outcome, Task, failed, worst_ratio
-from pinncc.solving.window_space import WindowSpace
+from pinncc.solving.task import BEYOND_FLOAT64, EPSILON, Outcome, Task, failed, worst_ratio
+from pinncc.solving.window_space import ROUNDING_MARGIN, SIGNS, TRUNCATION_MARGIN, WindowSpace
 from pinncc.text import listed
 
 TIGHTEST_TARGET = 16 * EPSILON
-FLOORS = (1.0, 1e-6, 1e-30, 1e-100)  # each pass controls smaller values relative to themselves
-TRUNCATION_MARGIN, ROUNDING_MARGIN = 1.5, 3.0
+FLOORS = (1.0, 1.0, 1e-6, 1e-30, 1e-100)  # later passes control small values relative to themselves
 CALL_WORK = 2e4  # windows times unknowns cubed, in one compiled call
-SIGNS = np.random.default_rng(0).choice([-1.0, 1.0], 1009)
 
 
 def initial_place(task: Task) -> float | None:
@@ -65,7 +63,7 @@ def _walk(task: Task, space: WindowSpace, course: kernel.Course, stops: Array) -
         course.clock[kernel.PLACE],
         0,
     )
-    parts, status = [], kernel.ARRIVED
+    parts, status = list[list[Array]](), kernel.ARRIVED
     for stop in stops:
         status = kernel.GOING if status == kernel.ARRIVED else status
         while status == kernel.GOING and not (parts and task.out_of_time) and kept < limits.WINDOWS:
@@ -156,7 +154,7 @@ def solve_initial_values(task: Task, space: WindowSpace, start: float) -> Outcom
         errors = np.concatenate([margins @ leg.errors for leg in legs])
         whole = all(leg.status == kernel.ARRIVED for leg in legs)
         worst = errors.max(axis=0) if whole else np.full(len(sizes), np.inf)
-        outcome = Outcome(_joined(space, legs), worst, sizes, len(errors))
+        outcome = Outcome(_joined(space, legs), worst, sizes)
         if outcome.relative_error <= task.tolerance:
             return outcome
         if best is None or outcome.relative_error <= best.relative_error:
@@ -185,13 +183,18 @@ def _diagnosis(task: Task, legs: list[_Leg], sizes: Array) -> str:
         growth = values[-1] / np.maximum(values[len(values) // 4], 1e-300)
         if growth.max() > 1e3:
             name = listed([task.model.unknowns[growth.argmax()]])
-            return f"the solution blows up near {reached}, where |{name}| passes {values[-1, growth.argmax()]:.0e}"
-        return f"the solution cannot be continued past {reached}: a derivative blows up, or the equations are singular or undefined there"
+            size = values[-1, growth.argmax()]
+            return f"the solution blows up near {reached}, where |{name}| passes {size:.0e}"
+        return (
+            f"the solution cannot be continued past {reached}: a derivative blows up, or the "
+            "equations are singular or undefined there"
+        )
     ratios = np.array([worst_ratio(own.sum(axis=0), sizes) for own in leg.errors])
     first = int((ratios > min(task.tolerance, ratios.max() / 2)).argmax())
     if ratios.max() < 1e3 * EPSILON * len(ratios) ** 0.5:
-        return "that is more than float64 can give for this problem"
+        return BEYOND_FLOAT64
     return (
-        f"the error passes the tolerance at {task.place(leg.edges[first + 1])}. The problem amplifies "
-        "even rounding errors too much, as chaotic and unstable ones do; shorten the interval or loosen the tolerance"
+        f"the error passes the tolerance at {task.place(leg.edges[first + 1])}. The problem "
+        "amplifies even rounding errors too much, as chaotic and unstable ones do, or sticks at a "
+        "switch; shorten the interval or loosen the tolerance"
     )

@@ -4,65 +4,54 @@ Features are far too ill-conditioned for normal equations. But once each cell's 
 orthonormal, only the mild coupling between cells is left, and block Cholesky can take that.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from itertools import combinations, combinations_with_replacement
 
 import numpy as np
-from scipy.linalg import cholesky, qr, solve_triangular
+from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg.blas import dtrsm
 
 from pinncc.runtime.memory import Array
 from pinncc.runtime.pieces import OutputLayer
-from pinncc.solving.fitting import column_sizes
+from pinncc.solving.fitting import triangular_factor, with_ridge
 from pinncc.solving.rows import Rows
+from pinncc.solving.task import Task
+
+Elimination = tuple[int, Array, dict[int, Array]]  # a cell, its factor, and its row
 
 RIDGE = 1e-14
 SHIFT = 1e-13  # keeps the normal matrix positive where the problem is singular
 
 
-class OutOfTime(Exception):
-    pass
-
-
 class BlockLeastSquares:
-    def __init__(
-        self,
-        layer: OutputLayer,
-        groups: Sequence[Rows],
-        cells: int,
-        out_of_time: Callable[[], bool],
-    ) -> None:
-        self.groups, self.cells, self.size = groups, range(cells), layer.size
+    def __init__(self, layer: OutputLayer, groups: Sequence[Rows], cells: int, task: Task) -> None:
+        self.groups, self.size = groups, layer.size
         self.bases: list[dict[int, Array]] = [{} for _ in groups]  # [group][cell], rows of Q
-        self.ridges, self.triangles, self.sizes = [], [], []
-        for cell in self.cells:
-            if out_of_time():
-                raise OutOfTime
+        self.ridges, self.triangles, self.sizes, grams = [], [], [], []
+        for cell in range(cells):
+            task.require_time()
             own = [number for number, group in enumerate(groups) if cell in group.matrices]
             parts = [groups[number].matrices.pop(cell) for number in own]
-            stacked = np.empty((sum(map(len, parts)) + self.size, self.size), order="F")
-            np.concatenate(parts, out=stacked[: -self.size])
-            self.sizes.append(column_sizes(layer, stacked[: -self.size]))
-            stacked[: -self.size] /= self.sizes[-1]
-            stacked[-self.size :] = RIDGE * np.eye(self.size)
-            basis, triangle = qr(stacked, overwrite_a=True, mode="economic", check_finite=False)
+            stacked, sizes = with_ridge(layer, parts, RIDGE)
+            triangle = triangular_factor(stacked)
+            # Q = A / R is far cheaper than Householder's Q, and orthogonal enough.
+            basis = dtrsm(1.0, triangle, stacked, side=1, overwrite_b=True)
             *blocks, ridge = np.split(basis, np.cumsum([len(part) for part in parts]))
             for number, block in zip(own, blocks, strict=True):
                 self.bases[number][cell] = block
             self.ridges.append(ridge)
             self.triangles.append(triangle)
-        self._eliminations = self._factorise(out_of_time)
+            self.sizes.append(sizes)
+            grams.append(basis.T @ basis + SHIFT * np.eye(self.size))
+        self._eliminations = self._factorise(grams, task)
 
-    def _factorise(
-        self, out_of_time: Callable[[], bool]
-    ) -> list[tuple[int, Array | None, dict[int, Array]]]:
-        """Eliminates the cell with the fewest neighbours first. A diagonal block that nothing has
-        touched is the identity, and is left out."""
-        links: dict[int, dict[int, Array]] = {cell: {} for cell in self.cells}
-        diagonals: dict[int, Array] = {}
+    def _factorise(self, grams: list[Array], task: Task) -> list[Elimination]:
+        """Eliminates the cell with the fewest neighbours first."""
+        links: dict[int, dict[int, Array]] = {cell: {} for cell in range(len(grams))}
 
         def add(i: int, j: int, block: Array) -> None:
             if i == j:
-                diagonals[i] = diagonals.get(i, (1 + SHIFT) * np.eye(self.size)) + block
+                grams[i] += block
             elif j in links[i]:
                 links[i][j] += block  # links[j][i] is a view of it
             else:
@@ -73,14 +62,9 @@ class BlockLeastSquares:
                 add(i, j, bases[i].T @ bases[j])
         eliminations = []
         while links:
-            if out_of_time():
-                raise OutOfTime
+            task.require_time()
             cell = min(links, key=lambda cell: len(links[cell]))
-            factor = (
-                cholesky(diagonals.pop(cell), lower=True, check_finite=False)
-                if cell in diagonals
-                else None
-            )
+            factor = cholesky(grams[cell], lower=True, check_finite=False)
             row = {other: _divided(factor, block) for other, block in links.pop(cell).items()}
             for other in row:
                 del links[other][cell]
@@ -133,9 +117,7 @@ class BlockLeastSquares:
         return self._as_weights(coordinates / np.sqrt(abs(np.vdot(coordinates, sides))))
 
 
-def _divided(factor: Array | None, block: Array, transpose: str = "N") -> Array:
-    if factor is None:
-        return block
+def _divided(factor: Array, block: Array, transpose: str = "N") -> Array:
     return np.asarray(
         solve_triangular(factor, block, trans=transpose, lower=True, check_finite=False)
     )

@@ -6,17 +6,19 @@ system: the conditions, and continuity from each window to the next.
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 
 from pinncc.runtime.equations import Relation
 from pinncc.runtime.memory import Array
-from pinncc.solving.initial_values import SIGNS
 from pinncc.solving.kernels.condense import Condensed, condense
 from pinncc.solving.kernels.lu import solve_in_place
-from pinncc.solving.kernels.window import NO_SIZE, Grid
+from pinncc.solving.kernels.window import EXTRA_NODES, NO_SIZE, Grid
 from pinncc.solving.task import EPSILON, Task
-from pinncc.solving.window_space import WindowSpace
+from pinncc.solving.window_space import SIGNS, WindowSpace
+
+Allowed = tuple[Array, Array] | None  # residuals that do not count: at the nodes, of conditions
 
 
 class Singular(Exception):
@@ -45,70 +47,69 @@ class LinkedWindows:
         grid: Grid,
         functions: Array,
         scales: Array,
-        allowed: tuple[Array, Array] | None = None,
+        allowed: Allowed = None,
         probes: int = 0,
     ) -> Step:
-        """`allowed` is taken off the residuals, for continuation."""
-        count, states, unknowns = self.count, len(self.states), len(scales)
-        nodes = (count, unknowns, len(grid.nodes) - 4)
-        out = Condensed(
-            np.empty(nodes),
-            np.zeros((count, 1 + states, unknowns, grid.basis.shape[2])),
-            np.empty((count, 2, len(self.jet_index), 2 + states)),
-            np.zeros(count),
-        )
-        failed = condense(
-            self.system,
-            grid,
-            self.edges,
-            functions,
-            scales,
-            allowed[0] if allowed else np.zeros(nodes),
-            out,
-        )
-        if failed >= 0:
-            raise Singular(self.edges[failed : failed + 2].mean())
-        # Each row is an affine function of the states: [its value now, its response, each slope].
-        matrix, constants = np.zeros((count, states, count, states)), np.zeros((count, states, 2))
-        ends, inner = out.ends[:, :, self.states], np.arange(1, count)
-        matrix[inner, :, inner - 1], matrix[inner, :, inner] = (
-            ends[:-1, 1, :, 2:],
-            -ends[1:, 0, :, 2:],
-        )
-        constants[1:] = ends[:-1, 1, :, :2] - ends[1:, 0, :, :2]
-        equations = self.task.model.equations
-        for row, condition in enumerate(equations.conditions):
-            self._add(condition, 1, None, out.ends, matrix[0, row], constants[0, row])
-        for flux in equations.fluxes:
-            state = np.searchsorted(
-                self.states, max(self.jet_index[k, j] for k, (j,), _ in flux.jets)
-            )
-            for edge in (
-                np.searchsorted(self.edges, self.task.edges[0][1:-1]) if state < states else ()
-            ):
-                matrix[edge, state], constants[edge, state] = 0, 0
-                for sign, end in ((1, (edge - 1, 1)), (-1, (edge, 0))):
-                    self._add(
-                        flux, sign, end, out.ends, matrix[edge, state], constants[edge, state]
-                    )
+        count, states = self.count, len(self.states)
+        out = self._condensed(grid, functions, scales, allowed[0] if allowed else None)
+        matrix, constants = self._links(out.ends)
         missed = constants[0, :, 0].copy()
         constants[0, :, 0] -= allowed[1] if allowed else 0
 
         units = np.maximum(scales, NO_SIZE)[self.space.jets[self.states, 0]]
         sides = [-constants.sum(axis=2)]
-        sides += [self._rounding(matrix, functions, scales, turn) for turn in range(probes)]
+        if probes:
+            noise = self._rounding(matrix, out.ends, functions, scales)
+            sides += [noise * np.resize(SIGNS[500 * turn :], noise.shape) for turn in range(probes)]
         size = count * states
         weights = 1 / np.maximum(abs(matrix * units).reshape(size, size).max(axis=1), 1e-300)
         solutions = np.reshape(sides, (-1, size)) * weights
-        if not solve_in_place(
-            np.ascontiguousarray(matrix.reshape(size, size).T * weights), solutions
-        ):
+        columns = np.ascontiguousarray(matrix.reshape(size, size).T * weights)
+        if not solve_in_place(columns, solutions):
             raise Singular
-        changes = np.einsum(
-            "kws,wsuc->kwuc", solutions.reshape(-1, count, states), out.responses[:, 1:]
-        )
+        solutions = solutions.reshape(len(sides), count, states)
+        changes = np.einsum("kws,wsuc->kwuc", solutions, out.responses[:, 1:])
         changes[0] += out.responses[:, 0]
         return Step(changes, (out.residuals, missed), out.stiffness)
+
+    def _condensed(
+        self, grid: Grid, functions: Array, scales: Array, allowed: Array | None
+    ) -> Condensed:
+        count, states, unknowns = self.count, len(self.states), len(scales)
+        out = Condensed(
+            np.empty((count, unknowns, len(grid.nodes) - EXTRA_NODES)),
+            np.zeros((count, 1 + states, unknowns, grid.basis.shape[2])),
+            np.empty((count, 2, len(self.jet_index), 2 + states)),
+            np.zeros(count),
+        )
+        allowed = np.zeros_like(out.residuals) if allowed is None else allowed
+        failed = condense(self.system, grid, self.edges, functions, scales, allowed, out)
+        if failed >= 0:
+            raise Singular(self.edges[failed : failed + 2].mean())
+        return out
+
+    def _links(self, ends: Array) -> tuple[Array, Array]:
+        """Each row's slope by each state, and [its value now, its response to the residual].
+
+        The first window's rows are the conditions. Each other's say that its state is continuous.
+        """
+        count, states, equations = self.count, len(self.states), self.task.model.equations
+        matrix, constants = np.zeros((count, states, count, states)), np.zeros((count, states, 2))
+        leaving, entering = ends[:-1, 1, self.states], ends[1:, 0, self.states]
+        inner = np.arange(1, count)
+        matrix[inner, :, inner - 1] = leaving[:, :, 2:]
+        matrix[inner, :, inner] = -entering[:, :, 2:]
+        constants[1:] = (leaving - entering)[:, :, :2]
+        for row, condition in enumerate(equations.conditions):
+            self._add(condition, 1, None, ends, matrix[0, row], constants[0, row])
+        for flux in equations.fluxes:  # it takes the place of its highest derivative
+            highest = max(self.jet_index[k, j] for k, (j,), _ in flux.jets)
+            breaks = np.searchsorted(self.edges, self.task.edges[0][1:-1])
+            for at in product(breaks, np.flatnonzero(self.states == highest)):
+                matrix[at], constants[at] = 0, 0
+                self._add(flux, 1, (at[0] - 1, 1), ends, matrix[at], constants[at])
+                self._add(flux, -1, (at[0], 0), ends, matrix[at], constants[at])
+        return matrix, constants
 
     @cached_property
     def _end_at(self) -> dict[float, tuple[int, int]]:
@@ -128,7 +129,7 @@ class LinkedWindows:
         slopes: Array,
         constants: Array,
     ) -> None:
-        """Adds a linearised condition to a row; or a flux, just inside the given end of a window."""
+        """Adds a linearised condition to a row; or a flux, just inside the `end` of a window."""
         places = [end or self._end_at[site[0][1]] for _, _, site in relation.jets]
         jets = [
             ends[*place, self.jet_index[k, j]]
@@ -142,19 +143,16 @@ class LinkedWindows:
             constants[1] += sign * partial * jet[1]
             slopes[window] += sign * partial * jet[2:]
 
-    def _rounding(self, matrix: Array, functions: Array, scales: Array, turn: int) -> Array:
-        """Random errors of the size that rounding leaves in each row."""
-        space, lengths = self.space, np.diff(self.edges)
+    def _rounding(self, matrix: Array, ends: Array, functions: Array, scales: Array) -> Array:
+        """The size of the error that rounding leaves in each row."""
+        space, lengths = self.space, np.diff(self.edges)[:, None]
         unknowns, terms = space.jets[self.states].T
         network = abs(functions[:, :, space.terms :]) @ space.bulk
         # A function that is zero gets errors of size 1, to show whether it is the only solution.
-        typical = (scales if scales.any() else scales + 1)[unknowns] * (lengths / lengths.sum())[
-            :, None
-        ] ** terms
-        sizes = (
-            abs(functions[:, unknowns, terms])
-            + network[:, unknowns]
-            + typical * ((terms > 0) | ~scales.any())
-        )
-        signs = np.resize(SIGNS[500 * turn :], sizes.shape)
-        return np.asarray(EPSILON * signs * np.einsum("wsvt,vt->ws", abs(matrix), sizes) / 2)
+        typical = scales[unknowns] * (terms > 0) if scales.any() else 1
+        sizes = abs(functions[:, unknowns, terms]) + network[:, unknowns]
+        sizes += typical * (lengths / lengths.sum()) ** terms
+        # A row is read from the function itself, so the growth of a response does not blur it.
+        responses = abs(ends[:, 1, self.states, 2:]) * (lengths**terms)[:, :, None]
+        growth = np.maximum(1, np.diagonal(responses, axis1=1, axis2=2).max(axis=1, keepdims=True))
+        return np.asarray(EPSILON / 2 * np.einsum("wsvt,vt->ws", abs(matrix), sizes / growth))

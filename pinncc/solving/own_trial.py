@@ -10,7 +10,7 @@ import numpy as np
 from numpy.polynomial.chebyshev import chebpts1, chebpts2
 
 from pinncc import limits
-from pinncc.runtime.pieces import OutputLayer, Patches, Sample, Windows
+from pinncc.runtime.pieces import OutputLayer, Patch, Patches, Sample, Windows
 from pinncc.solving.fitting import fitted_patch
 from pinncc.solving.task import EPSILON, Outcome, Task, worst_ratio
 
@@ -25,7 +25,7 @@ def with_own_trial(task: Task, outcome: Outcome, start: float | None) -> Outcome
     layer, unknowns = OutputLayer(model, windows.features), range(len(model.unknowns))
     spare = max(task.tolerance - outcome.relative_error, 32 * EPSILON)
     waiting = [box for [box] in windows.boxes if start is None or start in box]
-    patches, missed = [], np.zeros(len(unknowns))
+    patches, missed = list[Patch](), np.zeros(len(unknowns))
     while waiting:
         low, high = box = waiting.pop()
         fit, check = (
@@ -35,9 +35,7 @@ def with_own_trial(task: Task, outcome: Outcome, start: float | None) -> Outcome
         wanted, truth = (windows.derivative(model, task.parameters, (0,), x) for x in (fit, check))
         patch = fitted_patch(task, layer, box[None], fit, wanted)
         sample = Sample(layer, model.readings[0], task.parameters, patch.scaling, check)
-        gaps = 1.5 * abs([sample.value(k, (0,), patch.weights) for k in unknowns] - truth).max(
-            axis=1
-        )
+        gaps = 1.5 * abs(sample.values(patch.weights) - truth).max(axis=1)
         room = (
             high - low > SHORTEST * np.ptp(windows.edges)
             and len(patches) + len(waiting) < limits.LINKED_STATES

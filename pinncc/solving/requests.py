@@ -1,6 +1,5 @@
 """`solve` as users call it, and the error estimate of a trained solution."""
 
-import time
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +11,7 @@ from pinncc.runtime.memory import Array
 from pinncc.runtime.model import Model
 from pinncc.runtime.solution import Solution
 from pinncc.runtime.true_error import measuring_grid
+from pinncc.solving import clock
 from pinncc.solving.strategy import solve_task
 from pinncc.solving.task import Task, worst_ratio
 
@@ -55,7 +55,7 @@ def estimate_error(solution: Solution) -> Array:
     points, plain = measuring_grid(model.domain)[0], (0,) * len(model.variables)
     own = solution.surface.derivative(model, parameters, plain, points)
     estimate, tolerance = np.full(len(own), np.inf), default_tolerance(model) ** 0.75
-    deadline = time.perf_counter() + TIME_LIMIT
+    deadline = clock.now() + TIME_LIMIT
     while tolerance > 1e-14:
         outcome = solve_task(
             Task(model, parameters, tolerance, as_guess(solution, model), 0, deadline)

@@ -14,14 +14,11 @@ import numpy as np
 
 from pinncc.runtime.equations import Orders, Relation
 from pinncc.runtime.memory import Array
-from pinncc.runtime.pieces import OutputLayer, Sample
-from pinncc.runtime.sampling import sample_boundary
-from pinncc.solving.cells import Cell, interfaces, overlap, points_in
+from pinncc.runtime.pieces import OutputLayer, Patch, Sample
+from pinncc.solving.cells import Cell, boundary_points, interfaces, overlap, points_in
 from pinncc.solving.task import EPSILON, Task
 
-POINTS_PER_FEATURE = 2.0
 VARIATION = 6.0  # a typical slope, in sizes of the function per cell
-BOUNDARY_POINTS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,15 +49,15 @@ def _identity(jets: Sequence[tuple[int, Orders]]) -> Relation:
     )
 
 
-def groups(task: Task, cells: list[Cell], features: int) -> list[list[Side]]:
-    """The first group of each cell, in order, is its equations."""
-    model, count = task.model, POINTS_PER_FEATURE * features
+def groups(task: Task, cells: list[Cell], fixed: list[Cell], count: float) -> list[list[Side]]:
+    """With `count` points in each cell. The `fixed` cells are numbered after the others."""
+    model = task.model
     found = []
     for number, cell in enumerate(cells):
         points = points_in(model.domain, cell.extent, count / cell.share)
         found.append([Side(1, model.equations.interior, points, [(number, points)])])
     on_face = 1.3 * count ** (1 - 1 / len(model.variables))
-    found += _joins(task, cells, on_face)
+    found += _joins(task, cells + fixed, len(cells), on_face)
     for condition in model.equations.conditions:
         if not condition.hard and condition.on_boundary:
             found += _curved_rows(task, cells, condition, on_face)
@@ -69,10 +66,12 @@ def groups(task: Task, cells: list[Cell], features: int) -> list[list[Side]]:
     return [group for group in found if group[0].points.size]
 
 
-def _joins(task: Task, cells: list[Cell], count: float) -> Iterator[list[Side]]:
+def _joins(task: Task, cells: list[Cell], free: int, count: float) -> Iterator[list[Side]]:
     """Across a face, the derivatives below the equations' order are continuous, or a flux is."""
     equations, inputs = task.model.equations, len(task.model.variables)
     for below, above, axis, face in interfaces(cells):
+        if min(below, above) >= free:
+            continue
         fluxes = [flux for flux in equations.fluxes if flux.axis == axis]
         replaced = {max(flux.jets, key=lambda jet: jet[1][axis])[:2] for flux in fluxes}
         jets = [
@@ -118,35 +117,32 @@ def _face_rows(
 def _curved_rows(
     task: Task, cells: list[Cell], condition: Relation, count: float
 ) -> Iterator[list[Side]]:
-    generator = np.random.default_rng([task.seed, int(count)])
-    wanted = min(BOUNDARY_POINTS, int(8 * count * len(cells)))
-    boundary = sample_boundary(task.model.domain, condition.on_boundary, wanted, generator)
     for number, cell in enumerate(cells):
-        inside = ((boundary >= cell.box[:, :1]) & (boundary <= cell.box[:, 1:])).all(axis=0)
-        points = boundary[:, inside][:, : int(8 * count)]
+        points = boundary_points(task.model.domain, cell.box, condition.on_boundary, count)
         yield [Side(1, condition, points, [(number, points)])]
 
 
 def linearised(
     task: Task,
     layer: OutputLayer,
-    cells: list[Cell],
+    patches: Sequence[Patch],
     group: list[Side],
-    weights: Sequence[Array],
     sizes: Array,
-    with_matrices: bool = True,
+    free: int,
 ) -> Rows:
+    """Only the first `free` patches get matrices."""
+    task.require_time()
     count, rows = group[0].points.shape[1], group[0].relation.rows
     residuals, typical = np.zeros((2, rows, count))
     slopes: dict[tuple[int, Sample, int], list[tuple[int, Orders, Any]]] = {}
     reading = task.model.readings[0]
     for side in group:
         samples = {
-            site: (cell, Sample(layer, reading, task.parameters, cells[cell].scaling, points))
+            site: (cell, Sample(layer, reading, task.parameters, patches[cell].scaling, points))
             for site, (cell, points) in zip(side.relation.sites, side.readings, strict=True)
         }
         jets = [
-            samples[site][1].value(k, orders, weights[samples[site][0]])
+            samples[site][1].value(k, orders, patches[samples[site][0]].weights)
             for k, orders, site in side.relation.jets
         ]
         values, partials = side.relation(side.points, task.parameters, jets)
@@ -158,17 +154,18 @@ def linearised(
             typical[row] += (
                 abs(partial)
                 * sizes[unknown]
-                * math.prod((VARIATION / cells[cell].widths) ** orders)
+                * math.prod((VARIATION / 2 * patches[cell].scaling.scale) ** orders)
             )
-            slopes.setdefault((cell, sample, row), []).append(
-                (unknown, orders, side.sign * partial)
-            )
+            if cell < free:
+                slopes.setdefault((cell, sample, row), []).append(
+                    (unknown, orders, side.sign * partial)
+                )
     # A coefficient may vanish at a point, but the equation there deserves no infinite weight.
     scale = 1 / (
         np.maximum(typical, np.median(typical, axis=1, keepdims=True) / 10) * count**0.5 + 1e-300
     )
     matrices: dict[int, Array] = {}
-    for (cell, sample, row), combination in slopes.items() if with_matrices else ():
+    for (cell, sample, row), combination in slopes.items():
         block = matrices.setdefault(cell, np.zeros((rows, count, layer.size)))
         block[row] += sample.matrix(
             [(k, orders, partial * scale[row]) for k, orders, partial in combination]

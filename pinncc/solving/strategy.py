@@ -15,7 +15,8 @@ def solve_task(task: Task) -> Outcome:
     if len(equations.conditions) != sum(order for (order,) in equations.orders):
         return failed(
             task,
-            "the equations tie the unknowns' states together (their index is above 1); differentiate the constraint",
+            "the equations tie the unknowns' states together (their index is above 1); "
+            "differentiate the constraint",
         )
     if not equations.own_trial:
         return _solve_windows(task)[0]

@@ -1,6 +1,6 @@
 """One call of `solve`: what is asked for, and what a strategy gives back."""
 
-import time
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +11,12 @@ from pinncc.runtime.domain import spelled
 from pinncc.runtime.memory import Array
 from pinncc.runtime.model import Model
 from pinncc.runtime.pieces import Surface
+from pinncc.solving import clock
 
+Function = Callable[[Array], Array]  # from points [axis][point] to [unknown][point]
+
+LAYER_STIFFNESS = 12  # decay lengths that the piece at a layer may span
+BEYOND_FLOAT64 = "that is more than float64 can give for this problem"
 EPSILON = float(np.finfo(float).eps)
 SCAN_POINTS = 4097  # at which landmarks are searched for a change of sign
 NOT_UNIQUE = (
@@ -20,18 +25,34 @@ NOT_UNIQUE = (
 )
 
 
+class Refusal(Exception):
+    """Ends a strategy early, with the cause. If `located`, the worst place is worth adding."""
+
+    def __init__(self, cause: str, located: bool = False) -> None:
+        self.cause, self.located = cause, located
+
+
 @dataclass(frozen=True, eq=False)
 class Task:
     model: Model
     parameters: Array
     tolerance: float
-    guess: Callable[[Array], Array] | None  # from points [axis][point] to [unknown][point]
+    guess: Function | None
     seed: int
     deadline: float
 
     @property
     def out_of_time(self) -> bool:
-        return time.perf_counter() > self.deadline
+        return clock.now() > self.deadline
+
+    def require_time(self) -> None:
+        if self.out_of_time:
+            raise Refusal("the time limit was reached", located=True)
+
+    def lift(self, points: Array) -> Array:
+        """[unknown][point]."""
+        offsets = self.model.reading((0,) * len(points)).trial(points, self.parameters)
+        return np.array(np.broadcast_arrays(points[0], *offsets[: len(self.model.unknowns)])[1:])
 
     def place(self, point: Array | float) -> str:
         return spelled(np.atleast_1d(point), self.model.variables, digits=6)
@@ -86,7 +107,6 @@ class Outcome:
     surface: Surface | None
     errors: Array  # the estimated max absolute error of each unknown
     sizes: Array  # its max absolute value
-    pieces: int
     failure: str | None = None
 
     @property
@@ -108,6 +128,17 @@ def gentle_slope(degree: float, weakest: float) -> float:
     return float(4 * weakest ** (1 / degree))
 
 
+def layer_edges(end: float, inner: float, stiffness: float) -> list[float]:
+    """Edges that close in on a possible layer at `end`, in a piece of so many decay lengths.
+
+    Until a layer is resolved, its error spreads over all pieces and gives no hint of where to cut.
+    """
+    if not stiffness > 8 * LAYER_STIFFNESS:
+        return []
+    levels = min(25, math.ceil(math.log(stiffness / LAYER_STIFFNESS, 3)))
+    return [end + (inner - end) / 3**level for level in range(1, levels + 1)]
+
+
 def failed(task: Task, reason: str) -> Outcome:
     unknown = np.full(len(task.model.unknowns), np.inf)
-    return Outcome(None, unknown, np.ones(len(unknown)), 0, reason)
+    return Outcome(None, unknown, np.ones(len(unknown)), reason)

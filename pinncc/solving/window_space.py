@@ -12,13 +12,15 @@ from pinncc.runtime.features import Features
 from pinncc.runtime.memory import FLOAT64, Array, aligned_zeros
 from pinncc.runtime.model import Model
 from pinncc.runtime.pieces import Windows, taylor_basis, window_basis
-from pinncc.solving.kernels.window import Grid, System
+from pinncc.solving.kernels.window import EXTRA_NODES, Grid, System
 from pinncc.solving.task import gentle_slope
 
 WIDTH = 24  # of the network that `solve` chooses
 RANK = 14  # the directions of its output layer that are used; later ones drown in rounding
-CHECK_NODES = NODES - 4
+CHECK_NODES = NODES - EXTRA_NODES
 WEAKEST = 1e-14  # singular value, relative, of a direction that is used
+TRUNCATION_MARGIN, ROUNDING_MARGIN = 1.5, 3.0  # by which the estimates are raised
+SIGNS = np.random.default_rng(0).choice([-1.0, 1.0], 1009)  # of the stand-ins for rounding
 NEAR = 1e-7  # how close to an edge the residual is checked, as a part of the window
 
 
@@ -138,9 +140,8 @@ def window_space(model: Model, seed: int) -> WindowSpace:
         values = features.jets(reading, places)[(0,)][:, 1:]
         mean = values.mean(axis=0)
         _, strengths, rotation = np.linalg.svd((values - mean) / 48**0.5, full_matrices=False)
-        rank = min(
-            wanted, np.count_nonzero(strengths > WEAKEST * np.linalg.norm(values, 2) / 48**0.5)
-        )
+        usable = strengths > WEAKEST * np.linalg.norm(values, 2) / 48**0.5
+        rank = min(wanted, int(usable.sum()))
         if rank == wanted:
             break
     directions = np.zeros((features.count, rank + 1))

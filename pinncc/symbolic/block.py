@@ -26,14 +26,13 @@ class Block:
         temporaries = sp.numbered_symbols("tmp", real=True)
         shared, reduced = sp.cse([*wanted, *definitions.values()], temporaries)
         wanted, values = reduced[: len(wanted)], reduced[len(wanted) :]
-        known = dict(shared) | dict(zip(definitions, values, strict=True))
-        aliases = {
-            symbol: value
-            for symbol, value in known.items()
-            if value.is_Symbol and value not in known
-        }
+        known = _needed(wanted, dict(shared) | dict(zip(definitions, values, strict=True)))
+        aliases: dict[sp.Symbol, sp.Expr] = {}  # constants, and other names for an input
+        for symbol, value in known.items():
+            known[symbol] = value = value.xreplace(aliases)
+            if not value.free_symbols or (value.is_Symbol and value not in known):
+                aliases[symbol] = value
         wanted = [result.xreplace(aliases) for result in wanted]
-        known = {symbol: value.xreplace(aliases) for symbol, value in known.items()}
         return cls(tuple(_needed(wanted, known).items()), tuple(wanted))
 
     @property

@@ -3,7 +3,8 @@
 import pickle
 import shutil
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
@@ -15,6 +16,7 @@ from numba.extending import intrinsic
 
 from pinncc.files import cache_folder, digest, source_digest, write_atomically
 from pinncc.runtime.simd.target import TARGET
+from pinncc.solving import clock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -31,28 +33,35 @@ def helper(function: Function) -> Function:
     )
 
 
-def compiled(function: Function) -> Function:
-    dispatchers: list[Any] = []
+@cache
+def _announce() -> None:
+    print("pinncc is compiling its solver for this machine. This happens once.", file=sys.stderr)
 
-    def dispatcher() -> Any:
+
+def compiled(function: Function) -> Function:
+    """For calls from Python, always with the same types."""
+    entries: list[Any] = []
+
+    def build(arguments: Sequence[Any]) -> Any:
         if not any(_ANCHOR.parent.rglob(f"*{function.__name__}*.nbi")):
-            print("pinncc is compiling its solver for this machine, once.", file=sys.stderr)
+            _announce()
         if not _ANCHOR.exists():
             write_atomically(_ANCHOR, "")
-        moved = FunctionType(
-            function.__code__.replace(co_filename=str(_ANCHOR)), function.__globals__
-        )
-        return numba.njit(moved, cache=True, no_cfunc_wrapper=True, **_OPTIONS)
+        code = function.__code__.replace(co_filename=str(_ANCHOR))
+        moved = FunctionType(code, function.__globals__)
+        dispatcher = numba.njit(moved, cache=True, no_cfunc_wrapper=True, **_OPTIONS)
+        dispatcher.compile(tuple(map(numba.typeof, arguments)))
+        return dispatcher
 
     def call(*arguments: Any) -> Any:
-        if not dispatchers:
-            dispatchers.append(dispatcher())
-        try:
-            return dispatchers[0](*arguments)
-        except (EOFError, pickle.UnpicklingError):  # numba never repairs a damaged cache
-            shutil.rmtree(_ANCHOR.parent, ignore_errors=True)
-            dispatchers[0] = dispatcher()
-            return dispatchers[0](*arguments)
+        if not entries:
+            with clock.paused():
+                try:
+                    entries.append(build(arguments))
+                except (EOFError, pickle.UnpicklingError):  # numba never repairs a damaged cache
+                    shutil.rmtree(_ANCHOR.parent, ignore_errors=True)
+                    entries.append(build(arguments))
+        return entries[0](*arguments)
 
     return cast(Function, call)
 

@@ -17,7 +17,7 @@ EPSILON = float(np.finfo(float).eps)
 NO_SIZE = 1e-150  # the scale of an unknown that is zero so far; its own rows then pivot first
 
 # After its collocation nodes a grid has these four, counted from there.
-NEAR_START, NEAR_END, START, END = range(4)
+NEAR_START, NEAR_END, START, END, EXTRA_NODES = range(5)
 
 
 class System(NamedTuple):
@@ -203,8 +203,10 @@ def unexplained(system: System, grid: Grid, length: float, scales: Array, error:
                         * value_at(grid.basis, error, unknown, derivative, node)
                         * length**-derivative
                     )
-                    stiffness += abs(partials[p, node]) * scales[unknown] * gap**-derivative
-            if abs(left) > worst * stiffness > -1 and stiffness > 0:
+                    stiffness += (
+                        abs(partials[p, node]) * max(scales[unknown], NO_SIZE) * gap**-derivative
+                    )
+            if stiffness > 0 and abs(left) > worst * stiffness:
                 worst = abs(left) / stiffness
     return worst
 
