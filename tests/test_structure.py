@@ -26,6 +26,7 @@ EXCEPTIONS = {
     ("runtime/extensions.py", "compiler"),
     ("errors.py", "proofs"),
     ("errors.py", "runtime"),
+    ("runtime/solution.py", "solver"),
 }
 
 

@@ -184,14 +184,19 @@ def step_table(title):
 
 
 def stiff_example(folder):
+    """Adam stalls on this problem, so a second column goes on from where it ended."""
     cases = variants("stiff", [0.1, 1, 10, 100], [t, log(1 + t), 1 - exp(-t), cos(t), t**2])
-    medians = [
-        (label, median_run(runs(module, 100, MOST_STEPS, **options)))
-        for label, module, options in cases
-    ]
+    medians, rows = [], []
+    for label, module, options in cases:
+        run = median_run(runs(module, 100, MOST_STEPS, **options))
+        further = module.train(
+            pinncc.LevenbergMarquardt(300), points=300, sampling="chebyshev", start=run, **options
+        )
+        medians.append((label, run))
+        rows.append((label, *(f"{max_error(solution):.1e}" for solution in (run, further))))
     plot_errors("stiff", medians, folder / "example_4.png")
-    rows = [(label, f"{max_error(run):.1e}") for label, run in medians]
-    return "Example 4: stiff, max error", ("Trial solution", "pinncc"), rows
+    header = ("Trial solution", "Adam", "then Levenberg-Marquardt")
+    return "Example 4: stiff, max error", header, rows
 
 
 def tables(folder):

@@ -70,7 +70,7 @@ def studies():
             "Figure 4: Poisson, solution (1 - x²) sin 6πx, hard conditions",
             poisson((1 - x**2) * sp.sin(6 * sp.pi * x)),
             {"sampling": "grid", "batch": 100},
-            reduced=Budget((50, 100, 200, 500, 1000, 2000), 25_000, 3000, most_adam_steps=25_000),
+            reduced=Budget((50, 100, 200, 500, 1000, 2000), 25_000, 3000, most_adam_steps=150_000),
             full=Budget((50, 100, 200, 500, 1000, 2000, 5000), 25_000, 15_000),
         ),
         "figure_5": Study(

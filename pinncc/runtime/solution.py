@@ -131,7 +131,8 @@ class Solution:
             facts = [counted(len(self.surface.boxes), "piece"), f"estimated error {worst:.1e}"]
         if self.verdict != "admissible":
             facts.append(f"{self.verdict.upper()} trial solution")
-        return f"<Solution {listed(self.unknowns)} of ({listed(self.model.variables)}): {', '.join(facts)}>"
+        what = f"{listed(self.unknowns)} of ({listed(self.model.variables)})"
+        return f"<Solution {what}: {', '.join(facts)}>"
 
 
 @dataclass(frozen=True, repr=False)

@@ -100,7 +100,7 @@ def _passes(task: Task) -> Outcome:
                 )
             if stalls > 2 or covering.target == TIGHTEST_TARGET:
                 raise Refusal(
-                    "the error no longer falls: the problem amplifies it, or float64 can give no more"
+                    "the error no longer falls: the problem amplifies it, or float64 limits it"
                 )
             target = reached * np.clip(0.3 * task.tolerance / outcome.relative_error, 1e-3, 0.5)
             earlier = covering.slabs[0].mosaic

@@ -168,6 +168,11 @@ def datum_with_rounding(typed: sp.Expr, datum: Jet) -> sp.Expr:
 def _without_rounding(
     typed: sp.Expr, statement: Statement, bases: Sequence[AxisBasis], k: int, notes: list[str]
 ) -> sp.Expr:
+    """Factor by factor, since an offset on the whole product could lift a double zero off 0."""
+    if typed.is_Mul:
+        return sp.Mul(*(_without_rounding(part, statement, bases, k, notes) for part in typed.args))
+    if typed.is_Pow and typed.exp.is_Integer and typed.exp > 0:
+        return _without_rounding(typed.base, statement, bases, k, notes) ** typed.exp
     phi = resolved(exactly(typed), statement.space)
     for datum, polynomial in (item for basis in bases for item in basis.cardinal.items()):
         if datum.index == k:

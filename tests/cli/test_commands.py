@@ -124,3 +124,18 @@ def test_a_name_that_the_terminal_cannot_show():
 def test_help_loads_no_heavy_library():
     code = "import sys, pinncc.cli.main; print({'numpy', 'sympy', 'numba'} & set(sys.modules))"
     assert python(code).strip() == "set()"
+
+
+def test_solve_shows_the_problem_the_estimate_and_a_plot(tmp_path):
+    result = pinncc("solve", LOGISTIC, "--set", "r=2", "--plot", tmp_path / "y.png")
+    assert result.exit_code == 0
+    assert "parameters  r = 2\n" in result.stdout and "estimate    y: max error" in result.stdout
+    assert (tmp_path / "y.png").read_bytes().startswith(b"\x89PNG")
+    values = json.loads(pinncc("solve", LOGISTIC, "--tol", 1e-12, "--json").stdout)["values"]
+    assert values["y"][-1] == pytest.approx(67 / (67 + 33 * math.exp(-1.27)), rel=1e-12)
+
+
+def test_a_refusal_to_solve_is_status_one(edited):
+    result = pinncc("solve", edited("r * y(t) * (1 - y(t))", "9 * y(t) ** 2"))
+    assert (result.exit_code, result.stdout) == (1, "")
+    assert "blows up near t = 0.165837" in result.stderr

@@ -135,3 +135,9 @@ def test_compile_refuses_unless_allowed_and_then_marks_the_result():
     with pytest.raises(pinncc.Inadmissible, match="phi' = 0 at t = 0") as refusal:
         pinncc.compile(problem)
     assert refusal.value.report.verdict == "inadmissible"
+
+
+def test_subtracting_a_rounding_error_does_not_hide_a_double_zero():
+    for sign in (1, -1):
+        phi = (1 / (1 + sp.exp(1.12 - t)) - 0.5) * (t - 2.8) ** 2 * sign
+        assert pinncc.check(decay(span=(1.12, 4), start=1.12, phi=phi)).verdict == "inadmissible"
