@@ -48,11 +48,13 @@ def initial_value_methods(case):
     rates = sp.lambdify([X, system.states], list(sp.N(system.rates, 17)), "math", cse=True)
     jacobian = system.function([X, system.states], system.rates.jacobian(system.states), "math")
     state = np.array(state, float)
-    survey = solve_ivp(rates, span, state, "LSODA", rtol=1e-8, atol=1e-14)
+    # From rest, an integrator would step over a force that is switched on and off.
+    longest = np.ptp(span) / 4 if system.rates.has(sp.Piecewise) else np.inf
+    survey = solve_ivp(rates, span, state, "LSODA", rtol=1e-8, atol=1e-14, max_step=longest)
     sizes = abs(survey.y).max(axis=1)  # scipy gets each state's scale for free
 
     def run(method, tol):
-        options = {"rtol": tol, "atol": tol * sizes, "dense_output": True}
+        options = {"rtol": tol, "atol": tol * sizes, "dense_output": True, "max_step": longest}
         options |= {} if method == "DOP853" else {"jac": jacobian}
         dense = solve_ivp(rates, span, state, method, **options).sol
         return lambda x: dense(x)[system.values]
@@ -65,8 +67,9 @@ def boundary_value_methods(case):
     if statement.fluxes:  # solve_bvp keeps every state continuous
         return {}
     system = FirstOrder(statement)
-    regular = system.rates - system.pole * sp.Matrix(system.states) / X * system.is_singular
-    regular = regular.expand() if system.is_singular else regular
+    regular = system.rates
+    if system.is_singular:
+        regular = (regular - system.pole * sp.Matrix(system.states) / X).expand()
     ends = [system.at(end) for end in statement.box[0]]
     residuals = sp.Matrix([condition.residual for condition in statement.conditions])
     rates, jacobian = (
