@@ -4,10 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from pinncc.certificates.certificate import Certificate
+    from pinncc.certificates.certifying import certify
     from pinncc.compiler import check, compile, solve
     from pinncc.errors import (
         FileError,
         Inadmissible,
+        NotCertified,
         NotConverged,
         PinnccError,
         ProblemError,
@@ -23,10 +26,12 @@ __version__ = "0.1.0"
 __all__ = [
     "LBFGS",
     "Adam",
+    "Certificate",
     "FileError",
     "Inadmissible",
     "LevenbergMarquardt",
     "Network",
+    "NotCertified",
     "NotConverged",
     "OnBoundary",
     "PinnccError",
@@ -35,6 +40,7 @@ __all__ = [
     "Region",
     "StaleSolver",
     "UsageError",
+    "certify",
     "check",
     "compile",
     "solve",
@@ -42,6 +48,8 @@ __all__ = [
 
 # Names load on first use, so that a generated solver never pays for sympy.
 _HOMES = {
+    "certificates.certificate": ("Certificate",),
+    "certificates.certifying": ("certify",),
     "compiler": ("check", "compile", "solve"),
     "problem.parts": ("Network", "OnBoundary", "Region"),
     "problem.problem": ("Problem",),

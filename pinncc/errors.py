@@ -35,6 +35,10 @@ class Inadmissible(PinnccError):
         self.report = report
 
 
+class NotCertified(PinnccError):
+    """No error bound was proved. The message names the hypothesis that failed."""
+
+
 class NotConverged(PinnccError):
     """No answer was reached. `.solution` is the best attempt, if there was one."""
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from pinncc import limits
 from pinncc.errors import NotConverged, ProblemError, UsageError
-from pinncc.runtime import options
+from pinncc.runtime import clock, options
 from pinncc.runtime.collocation import (
     Weighting,
     collocate,
@@ -28,7 +28,7 @@ from pinncc.runtime.stages import Stage
 from pinncc.runtime.tables import Scaling
 from pinncc.runtime.trained import Trained
 from pinncc.runtime.training import checked_stages, driver, error_below, run_stages
-from pinncc.solving import clock, requests
+from pinncc.solving import requests
 from pinncc.solving.strategy import solve_task
 from pinncc.solving.task import Task
 

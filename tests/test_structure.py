@@ -19,6 +19,8 @@ ORDER = [
     "derive",
     "emit",
     "compiler",
+    "bands",
+    "certificates",
     "cli",
 ]
 # The one lazy way back from the runtime, and names that are needed for annotations only.

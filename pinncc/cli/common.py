@@ -10,7 +10,7 @@ from typing import Any
 
 import click
 
-from pinncc.errors import Inadmissible, NotConverged, PinnccError
+from pinncc.errors import Inadmissible, NotCertified, NotConverged, PinnccError
 
 MATHEMATICS_SAID_NO, BAD_INPUT, INTERRUPTED = 1, 2, 130
 PICTURES = (".png", ".svg", ".pdf", ".jpg")
@@ -21,6 +21,9 @@ problem_file = click.argument(
 allow_inadmissible = click.option(
     "--allow-inadmissible", is_flag=True, help="Go ahead without a proof, and mark the result."
 )
+
+
+certify_flag = click.option("--certify", is_flag=True, help="Prove a bound on the error.")
 
 
 def _picture(_: Any, __: Any, path: Path | None) -> Path | None:
@@ -72,9 +75,8 @@ def reports(command: Callable[..., tuple[str, dict[str, Any], int]]) -> Callable
         except PinnccError as error:
             click.echo(f"Error: {error}", err=True)
             text, data = "", {"error": type(error).__name__, "message": str(error)}
-            status = (
-                MATHEMATICS_SAID_NO if isinstance(error, Inadmissible | NotConverged) else BAD_INPUT
-            )
+            said_no = isinstance(error, Inadmissible | NotConverged | NotCertified)
+            status = MATHEMATICS_SAID_NO if said_no else BAD_INPUT
         if output := json.dumps(_finite(data), indent=2) if as_json else text:
             click.echo(output)
         sys.exit(status)

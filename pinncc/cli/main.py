@@ -13,6 +13,7 @@ import pinncc
 from pinncc.cli.common import (
     MATHEMATICS_SAID_NO,
     allow_inadmissible,
+    certify_flag,
     parameter_values,
     plot_file,
     problem_file,
@@ -83,10 +84,13 @@ def compile_command(file: Path, output: Path | None, allow_inadmissible: bool) -
 @parameter_values
 @click.option("--seed", default=0)
 @click.option("--time-limit", default=120.0, help="In seconds.")
+@certify_flag
 @plot_file
 @allow_inadmissible
 @reports
-def solve(file: Path, plot: Path | None, allow_inadmissible: bool, **options: Any) -> Result:
+def solve(
+    file: Path, certify: bool, plot: Path | None, allow_inadmissible: bool, **options: Any
+) -> Result:
     """Solve to a tolerance, or say why not."""
     from pinncc.cli.summary import summary
 
@@ -95,7 +99,7 @@ def solve(file: Path, plot: Path | None, allow_inadmissible: bool, **options: An
     solution = solver.solve(**options)
     seconds, pieces = time.perf_counter() - started, len(solution.surface.boxes)
     lines = [("solved", f"on {counted(pieces, 'piece')} in {seconds:.2f} s, with any compilation")]
-    return *summary(solution, lines, {"pieces": pieces, "seconds": seconds}, True, plot), 0
+    return *summary(solution, lines, {"pieces": pieces, "seconds": seconds}, True, certify, plot), 0
 
 
 def _lipschitz(_: Any, __: Any, text: str | None) -> float | str | None:
@@ -127,6 +131,7 @@ def _lipschitz(_: Any, __: Any, text: str | None) -> float | str | None:
 @click.option("--threads", type=int, help="[default: as many as pay]")
 @click.option("--estimate", is_flag=True, help="Estimate the error, which takes a solve.")
 @parameter_values
+@certify_flag
 @plot_file
 @allow_inadmissible
 @reports
@@ -137,6 +142,7 @@ def train(
     lbfgs: int,
     lm: int,
     estimate: bool,
+    certify: bool,
     plot: Path | None,
     allow_inadmissible: bool,
     **options: Any,
@@ -154,4 +160,4 @@ def train(
         ("loss", f"{solution.loss:.2e}"),
     ]
     data = {"steps": taken, "seconds": seconds, "loss": solution.loss}
-    return *summary(solution, lines, data, estimate, plot), 0
+    return *summary(solution, lines, data, estimate, certify, plot), 0

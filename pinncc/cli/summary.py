@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+import pinncc
 from pinncc.errors import FileError
 from pinncc.runtime.sampling import sample
 from pinncc.runtime.solution import Solution
@@ -19,6 +20,7 @@ def summary(
     lines: Sequence[tuple[str, str]],
     data: dict[str, Any],
     estimate: bool,
+    certify: bool,
     plot: Path | None,
 ) -> tuple[str, dict[str, Any]]:
     """The problem as understood, then the command's own lines, the true error and some values."""
@@ -41,6 +43,9 @@ def summary(
         ]
     if plot:
         _save_plot(solution, plot)
+    if certify:
+        certificate = pinncc.certify(solution)
+        data, lines = data | {"certificate": certificate.to_json()}, [*lines, *certificate.lines]
     errors = [
         ("true error", f"{printable(name)}: max {e['max']:.1e}, L2 {e['l2']:.1e}, H1 {e['h1']:.1e}")
         for name, e in solution.true_error.items()

@@ -49,6 +49,14 @@ class Layout:
         edges = [0, *(index for matrix in self.starts[1:-1] for index in matrix), self.size]
         return list(zip(edges[::2], edges[1::2], strict=True))
 
+    def unpacked(self, weights: Array) -> tuple[list[tuple[Array, Array]], Array]:
+        """Each layer's matrix and biases, and the scalars."""
+        layers = [
+            (weights[matrix:bias].reshape(width, -1), weights[bias : bias + width])
+            for (matrix, bias), width in zip(self.starts, self.layers[1:], strict=True)
+        ]
+        return layers, weights[self.first_scalar :]
+
     def initial_weights(self, seed: int, init: str) -> Array:
         """Uniform within 1 / sqrt(inputs), biases too; or Xavier's normal weights and no biases."""
         generator, parts = np.random.default_rng(seed), []

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from pinncc import limits
+from pinncc.runtime.equations import Equations
 from pinncc.runtime.memory import Array
 from pinncc.runtime.pieces import Windows
 from pinncc.solving.kernels import march as kernel
@@ -17,9 +18,8 @@ FLOORS = (1.0, 1.0, 1e-6, 1e-30, 1e-100)  # later passes control small values re
 CALL_WORK = 2e4  # windows times unknowns cubed, in one compiled call
 
 
-def initial_place(task: Task) -> float | None:
+def initial_place(equations: Equations) -> float | None:
     """Where the conditions fix every unknown's state, if they do that and nothing else."""
-    equations = task.model.equations
     jets = [jet for condition in equations.conditions for jet in condition.jets]
     simple = all(condition.linear for condition in equations.conditions) and not equations.fluxes
     states_only = all(orders < equations.orders[unknown] for unknown, orders, _ in jets)

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 
 from pinncc.errors import UsageError
+from pinncc.runtime import clock
 from pinncc.runtime.collocation import real_array
 from pinncc.runtime.memory import Array
 from pinncc.runtime.model import Model
 from pinncc.runtime.solution import Solution
 from pinncc.runtime.true_error import measuring_grid
-from pinncc.solving import clock
 from pinncc.solving.strategy import solve_task
 from pinncc.solving.task import Task, worst_ratio
 

@@ -20,7 +20,7 @@ from pinncc.solving.task import NOT_UNIQUE, Function, Refusal, Task
 
 PLAUSIBLE = 0.01  # a local error below which an attempt tells something of the solution
 AMPLE = 300  # a cell that is this much better than its target is widened in the next slab
-ROUNDING_LEVEL = 1e-12  # a local error below this may be noise, which no cut removes
+ROUNDING_LEVEL = 3e-11  # a local error below this may be noise, which no cut removes
 MOST_AMPLIFICATION = 1e6
 BLOW_UP = 1e4  # growth in size, on slabs this much shorter than the time gone by
 

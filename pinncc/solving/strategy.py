@@ -19,18 +19,19 @@ def solve_task(task: Task) -> Outcome:
             "differentiate the constraint",
         )
     if not equations.own_trial:
-        return _solve_windows(task)[0]
+        return solve_windows(task, equations.hidden)[0]
     from pinncc.solving.own_trial import with_own_trial
 
-    outcome, start = _solve_windows(replace(task, tolerance=task.tolerance / 2))
+    outcome, start = solve_windows(replace(task, tolerance=task.tolerance / 2), equations.hidden)
     return outcome if outcome.failure else with_own_trial(task, outcome, start)
 
 
-def _solve_windows(task: Task) -> tuple[Outcome, float | None]:
+def solve_windows(task: Task, hidden: tuple[int, ...] | None) -> tuple[Outcome, float | None]:
+    """Also returns the initial place, if there is one."""
     from pinncc.solving.initial_values import initial_place, solve_initial_values
     from pinncc.solving.window_space import window_space
 
-    space, start = window_space(task.model, task.seed), initial_place(task)
+    space, start = window_space(task.model, task.seed, hidden), initial_place(task.model.equations)
     if start is not None:
         return solve_initial_values(task, space, start), start
     from pinncc.solving.boundary_values import solve_boundary_values

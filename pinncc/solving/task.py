@@ -7,11 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
+from pinncc.runtime import clock
 from pinncc.runtime.domain import spelled
 from pinncc.runtime.memory import Array
 from pinncc.runtime.model import Model
 from pinncc.runtime.pieces import Surface
-from pinncc.solving import clock
 
 Function = Callable[[Array], Array]  # from points [axis][point] to [unknown][point]
 

@@ -131,9 +131,9 @@ class WindowSpace:
 
 
 @cache
-def window_space(model: Model, seed: int) -> WindowSpace:
+def window_space(model: Model, seed: int, hidden: tuple[int, ...] | None) -> WindowSpace:
     """Takes the gentlest features that still have RANK usable directions."""
-    hidden, reading = model.equations.hidden or (WIDTH,), model.readings[0]
+    hidden, reading = hidden or (WIDTH,), model.readings[0]
     wanted, places = min(RANK - 1, hidden[-1]), chebyshev.chebpts1(48)[None]
     for slope in gentle_slope(wanted + 1, WEAKEST) * 1.15 ** np.arange(20):
         features = Features.gentle(1, hidden, model.equations.input_skip, slope, seed)

@@ -1,6 +1,6 @@
 """Straight-line code: the one form in which mathematics reaches a printer or an interpreter."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import TypeAlias
 
@@ -34,6 +34,10 @@ class Block:
                 aliases[symbol] = value
         wanted = [result.xreplace(aliases) for result in wanted]
         return cls(tuple(_needed(wanted, known).items()), tuple(wanted))
+
+    def mapped(self, change: Callable[[sp.Expr], sp.Expr]) -> "Block":
+        assignments = tuple((symbol, change(value)) for symbol, value in self.assignments)
+        return Block(assignments, tuple(map(change, self.results)))
 
     @property
     def inputs(self) -> list[sp.Symbol]:

@@ -139,3 +139,12 @@ def test_a_refusal_to_solve_is_status_one(edited):
     result = pinncc("solve", edited("r * y(t) * (1 - y(t))", "9 * y(t) ** 2"))
     assert (result.exit_code, result.stdout) == (1, "")
     assert "blows up near t = 0.165837" in result.stderr
+
+
+def test_certify_prints_its_argument_or_the_failed_hypothesis():
+    for command in ("solve", "train"):
+        result = json.loads(pinncc(command, LOGISTIC, "--certify", "--json").stdout)
+        assert result["true_error"]["y"]["max"] <= result["certificate"]["bound"]["y"] < 1e-3
+    assert "proved      y: max error <= " in pinncc("solve", LOGISTIC, "--certify").stdout
+    refused = pinncc("solve", ROOT / "examples" / "decay_family.py", "--certify")
+    assert refused.exit_code == 1 and "one equation of second order" in refused.stderr

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pinncc.runtime.compiled import compiled
 from pinncc.runtime.memory import Array
-from pinncc.solving.kernels.compiled import compiled
 from pinncc.solving.kernels.window import (
     START,
     Grid,

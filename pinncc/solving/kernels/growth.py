@@ -6,8 +6,8 @@ lies dormant and then grows would be missed, and so would its error.
 
 import numpy as np
 
+from pinncc.runtime.compiled import helper
 from pinncc.runtime.memory import Array
-from pinncc.solving.kernels.compiled import helper
 from pinncc.solving.kernels.lu import factorise, substitute
 from pinncc.solving.kernels.window import System, partials_of
 

@@ -6,8 +6,8 @@ systems cheap, and keeps an unknown that is exactly zero so.
 
 import numpy as np
 
+from pinncc.runtime.compiled import compiled, helper
 from pinncc.runtime.memory import Array
-from pinncc.solving.kernels.compiled import compiled, helper
 
 
 @helper

@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pinncc.runtime.compiled import compiled, helper
 from pinncc.runtime.memory import Array
-from pinncc.solving.kernels.compiled import compiled, helper
 from pinncc.solving.kernels.growth import grows_too_fast
 from pinncc.solving.kernels.window import (
     END,

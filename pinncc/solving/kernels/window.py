@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from pinncc.runtime.compiled import call_kernel, helper
 from pinncc.runtime.memory import Array
-from pinncc.solving.kernels.compiled import call_kernel, helper
 from pinncc.solving.kernels.lu import factorise, substitute
 
 EPSILON = float(np.finfo(float).eps)

@@ -15,14 +15,11 @@ from numba import types
 from numba.extending import intrinsic
 
 from pinncc.files import cache_folder, digest, source_digest, write_atomically
+from pinncc.runtime import clock
 from pinncc.runtime.simd.target import TARGET
-from pinncc.solving import clock
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# numba would miss an edit to a function in another file, so the cache is named after them all.
-_KEY = digest(repr((source_digest(Path(__file__).parent), TARGET, numba.__version__)))
-_ANCHOR = cache_folder() / "kernels" / f"solve_{_KEY}" / "anchor.py"
 _OPTIONS = {"error_model": "numpy", "fastmath": {"contract"}, "nogil": True}
 
 
@@ -35,19 +32,25 @@ def helper(function: Function) -> Function:
 
 @cache
 def _announce() -> None:
-    print("pinncc is compiling its solver for this machine. This happens once.", file=sys.stderr)
+    print("pinncc is compiling for this machine. This happens once.", file=sys.stderr)
+
+
+def _anchor(function: Callable[..., Any]) -> Path:
+    """numba would miss an edit to a helper in another file, so the whole folder names the cache."""
+    folder = Path(function.__code__.co_filename).parent
+    key = digest(repr((source_digest(folder), _OPTIONS, TARGET, numba.__version__)))
+    return cache_folder() / "kernels" / f"{function.__name__}_{key}" / "anchor.py"
 
 
 def compiled(function: Function) -> Function:
     """For calls from Python, always with the same types."""
     entries: list[Any] = []
 
-    def build(arguments: Sequence[Any]) -> Any:
-        if not any(_ANCHOR.parent.rglob(f"*{function.__name__}*.nbi")):
+    def build(anchor: Path, arguments: Sequence[Any]) -> Any:
+        if not anchor.exists():
             _announce()
-        if not _ANCHOR.exists():
-            write_atomically(_ANCHOR, "")
-        code = function.__code__.replace(co_filename=str(_ANCHOR))
+            write_atomically(anchor, "")
+        code = function.__code__.replace(co_filename=str(anchor))
         moved = FunctionType(code, function.__globals__)
         dispatcher = numba.njit(moved, cache=True, no_cfunc_wrapper=True, **_OPTIONS)
         dispatcher.compile(tuple(map(numba.typeof, arguments)))
@@ -55,12 +58,13 @@ def compiled(function: Function) -> Function:
 
     def call(*arguments: Any) -> Any:
         if not entries:
+            anchor = _anchor(function)
             with clock.paused():
                 try:
-                    entries.append(build(arguments))
+                    entries.append(build(anchor, arguments))
                 except (EOFError, pickle.UnpicklingError):  # numba never repairs a damaged cache
-                    shutil.rmtree(_ANCHOR.parent, ignore_errors=True)
-                    entries.append(build(arguments))
+                    shutil.rmtree(anchor.parent, ignore_errors=True)
+                    entries.append(build(anchor, arguments))
         return entries[0](*arguments)
 
     return cast(Function, call)

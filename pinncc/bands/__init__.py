@@ -1,0 +1,1 @@
+"""Ball arithmetic on functions: proved enclosures over a whole cell at once."""

@@ -1,0 +1,1 @@
+"""Proved error bounds. docs/certificates.md derives them."""
