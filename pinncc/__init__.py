@@ -19,7 +19,9 @@ if TYPE_CHECKING:
     )
     from pinncc.problem.parts import Network, OnBoundary, Region
     from pinncc.problem.problem import Problem
+    from pinncc.runtime.solution import Solution
     from pinncc.runtime.stages import LBFGS, Adam, LevenbergMarquardt
+    from pinncc.runtime.storage import load
 
 __version__ = "0.1.0"
 
@@ -38,11 +40,13 @@ __all__ = [
     "Problem",
     "ProblemError",
     "Region",
+    "Solution",
     "StaleSolver",
     "UsageError",
     "certify",
     "check",
     "compile",
+    "load",
     "solve",
 ]
 
@@ -53,6 +57,8 @@ _HOMES = {
     "compiler": ("check", "compile", "solve"),
     "problem.parts": ("Network", "OnBoundary", "Region"),
     "problem.problem": ("Problem",),
+    "runtime.solution": ("Solution",),
+    "runtime.storage": ("load",),
     "runtime.stages": ("Adam", "LBFGS", "LevenbergMarquardt"),
 }
 

@@ -20,7 +20,7 @@ class UsageError(PinnccError, ValueError):
 
 
 class FileError(PinnccError):
-    """A file cannot be written, or must not be."""
+    """A file cannot be read or written, or must not be."""
 
 
 class StaleSolver(PinnccError, ImportError):

@@ -1,6 +1,29 @@
 """The names that generated code may use."""
 
+import math
+
 from pinncc.runtime import array
+from pinncc.runtime.cuda.block import (
+    ROWS,
+    SPARE,
+    SUMS,
+    TILES,
+    add_rows,
+    block_add_outer,
+    block_pull_back,
+    block_push_forward,
+    collect_block,
+    cuda,
+    find_peak,
+    load_tile,
+    real,
+    seed_mean_square,
+    seed_peak,
+    share_peak,
+    thread,
+    whole_power,
+)
+from pinncc.runtime.cuda.linking import device
 from pinncc.runtime.domain import Domain
 from pinncc.runtime.equations import NODES, Equations, Reading, Relation
 from pinncc.runtime.layout import Layout
@@ -18,6 +41,10 @@ __all__ = [
     "LANES",
     "NODES",
     "PLAN_ROW",
+    "ROWS",
+    "SPARE",
+    "SUMS",
+    "TILES",
     "Domain",
     "Doubles",
     "Equations",
@@ -34,18 +61,34 @@ __all__ = [
     "accumulate",
     "adam_update",
     "add_outer",
+    "add_rows",
     "array",
     "as_tiles",
+    "block_add_outer",
+    "block_pull_back",
+    "block_push_forward",
+    "collect_block",
     "combine",
+    "cuda",
+    "device",
     "drain",
     "filled",
+    "find_peak",
     "kernel",
     "largest_square",
+    "load_tile",
+    "math",
     "mean_square",
     "meet",
     "next_share",
     "pull_back",
     "push_forward",
+    "real",
+    "seed_mean_square",
+    "seed_peak",
+    "share_peak",
     "simd",
     "splat",
+    "thread",
+    "whole_power",
 ]

@@ -7,33 +7,26 @@ from support.problems import ROOT
 
 SHARED = {"errors", "files", "limits", "names", "text"}
 ORDER = [
-    "runtime",
-    "solving",
-    "solver",
-    "prelude",
-    "symbolic",
-    "intervals",
-    "problem",
-    "trial",
-    "proofs",
-    "derive",
-    "emit",
-    "compiler",
-    "bands",
-    "certificates",
-    "cli",
+    *("runtime", "tables", "solving", "fitting", "sweeping", "solver", "prelude"),
+    *("symbolic", "intervals", "problem", "trial", "proofs", "derive", "emit", "compiler"),
+    *("export", "bands", "certificates", "cli"),
 ]
-# The one lazy way back from the runtime, and names that are needed for annotations only.
-EXCEPTIONS = {
+LAZY = {
     ("runtime/extensions.py", "compiler"),
-    ("errors.py", "proofs"),
-    ("errors.py", "runtime"),
-    ("runtime/solution.py", "solver"),
+    ("runtime/solution.py", "export"),
 }
 
 
+def statements(node):
+    """All but those that only a type checker reads."""
+    if not (isinstance(node, ast.If) and getattr(node.test, "id", "") == "TYPE_CHECKING"):
+        yield node
+        for child in ast.iter_child_nodes(node):
+            yield from statements(child)
+
+
 def imports(path):
-    for node in ast.walk(ast.parse(path.read_text("utf-8"))):
+    for node in statements(ast.parse(path.read_text("utf-8"))):
         if isinstance(node, ast.Import):
             yield from (alias.name.split(".") for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -51,7 +44,7 @@ def test_each_stage_imports_only_earlier_ones():
     for name, stage, imported in sources():
         allowed = SHARED | set(ORDER[: ORDER.index(stage) + 1] if stage in ORDER else [])
         used = {parts[1] for parts in imported if parts[0] == "pinncc" and len(parts) > 1}
-        assert {(name, other) for other in used - allowed} <= EXCEPTIONS
+        assert {(name, other) for other in used - allowed} <= LAZY
 
 
 def test_the_runtime_needs_no_compile_time_library():

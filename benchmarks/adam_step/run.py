@@ -14,11 +14,9 @@ from pathlib import Path
 from workloads import WORKLOADS
 
 
-def microseconds(peer, workload, dtype):
+def microseconds(peer, *arguments):
     script = Path(__file__).with_name(f"{peer}_adam.py")
-    done = subprocess.run(
-        [sys.executable, script, workload, dtype], stdout=subprocess.PIPE, check=True
-    )
+    done = subprocess.run([sys.executable, script, *arguments], stdout=subprocess.PIPE, check=True)
     return 1e6 * json.loads(done.stdout)["seconds_per_step"]
 
 

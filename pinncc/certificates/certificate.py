@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
 from typing import Any
 
-from pinncc.text import labelled, printable
+from pinncc.text import Lines, printable
 
 
 def rounded_up(number: float) -> str:
@@ -29,7 +29,7 @@ class Figure:
 
 
 @dataclass(frozen=True, repr=False)
-class Certificate:
+class Certificate(Lines):
     """`bound` is the proved max absolute error of each unknown. `str()` gives the argument."""
 
     bound: dict[str, float]
@@ -69,8 +69,3 @@ class Certificate:
             "constants": table(self.constants),
             "further": table(self.further),
         }
-
-    def __str__(self) -> str:
-        return labelled(self.lines)
-
-    __repr__ = __str__

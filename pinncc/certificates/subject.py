@@ -16,9 +16,8 @@ from pinncc.derive import layers
 from pinncc.errors import NotCertified
 from pinncc.runtime.features import Features
 from pinncc.runtime.memory import Array
-from pinncc.runtime.pieces import OutputLayer, Patches, Windows, nearest_box
+from pinncc.runtime.pieces import Part, Windows, nearest_box
 from pinncc.runtime.solution import Solution
-from pinncc.runtime.trained import Trained
 from pinncc.solving.strategy import solve_windows
 from pinncc.solving.task import Task
 from pinncc.symbolic.functions import Where
@@ -34,7 +33,7 @@ from pinncc.symbolic.symbols import (
     with_lower_orders,
     without_jets,
 )
-from pinncc.trial.trial import Trial, build_trial
+from pinncc.trial.trial import Trial, build_trial, window_trials
 
 REFERENCE_TOLERANCES = (1e-12, 1e-9, 1e-6)
 MOST_WINDOWS = limits.CERTIFICATE_CELLS // 2
@@ -67,12 +66,8 @@ class Subject:
     @cached_property
     def edges(self) -> list[Array]:
         """Of the pieces, along each axis."""
-        surface, box = self.solution.surface, np.array(self.setting.domain.box)
-        if isinstance(surface, Trained):
-            return list(box)
-        return [
-            np.unique([*ends, *surface.boxes[:, axis].ravel()]) for axis, ends in enumerate(box)
-        ]
+        boxes = np.concatenate([[self.setting.domain.box], *(part.boxes for part in self._parts)])
+        return [np.unique(ends) for ends in boxes.swapaxes(0, 1)]
 
     def cells(self, *more_edges: Array) -> Cells:
         """Each lies within one piece, and between the further edges of the first input."""
@@ -111,15 +106,19 @@ class Subject:
 
         return ceiling(bands, self.cells())
 
+    @cached_property
+    def _parts(self) -> list[Part]:
+        return self.solution.surface.parts(self.solution.model)
+
     def jets(self, cells: Cells, wanted: Sequence[Jet]) -> list[Band]:
         """NaN on cells that no piece covers."""
-        surface = self.solution.surface
-        if isinstance(surface, Windows):
-            return self._of_windows(surface, cells, wanted)
-        if isinstance(surface, Trained):
-            return self._of_trained(surface, cells, wanted)
-        assert isinstance(surface, Patches)
-        return self._of_patches(surface, cells, wanted)
+        found = [Band.constant(cells.basis, np.nan)] * len(wanted)
+        for part in reversed(self._parts):
+            owners, middles = nearest_box(part.boxes, cells.middles), cells.middles.T
+            covered = (middles.clip(*part.boxes[owners].transpose(2, 0, 1)) == middles).all(axis=1)
+            pairs = zip(self._of_part(part, owners, cells, wanted), found, strict=True)
+            found = [chosen(covered, *pair) for pair in pairs]
+        return found
 
     def _features(
         self, features: Features, inputs: list[Band], wanted: Sequence[Jet], cells: Cells
@@ -147,96 +146,48 @@ class Subject:
                 jets[c] = joined([jets[c][:1], band])
         return jets
 
-    def _of_windows(self, windows: Windows, cells: Cells, wanted: Sequence[Jet]) -> list[Band]:
-        [middles] = cells.middles
-        own = np.searchsorted(windows.edges[1:-1], middles)
-        beyond = np.where((middles < windows.edges[0]) | (middles > windows.edges[-1]), np.nan, 0)
-        unit = 1 / (windows.ends - windows.starts)[own]
-        unit = Band.constant(cells.basis, unit, 2 * UNIT * abs(unit))
-        fraction = cells.offset(0, windows.starts[own]) * unit
-        features = self._features(windows.features, [2 * fraction - 1], wanted, cells)
-        f, scope, found = COORDINATES[0], Scope(cells.basis, {COORDINATES[0]: fraction}), []
-        for k, orders in ((jet.index, jet.orders) for jet in wanted):
-
-            def read(jet: Jet, k: int = k) -> Band:
-                if jet.family == SCALAR:
-                    return fraction.like(windows.taylor[own, k, jet.index])
-                weights = windows.weights[own, k].T[None] * 2.0 ** sum(jet.orders)
-                return features[jet.orders].combined(weights)[0]
-
-            order = self.setting.statement.order(k)
-            terms = [Jet(SCALAR, j, (0,), ((0, sp.S.Zero),)) * f**j for j in range(order)]
-            trial = sp.Add(*terms, f**order * Jet(NETWORK, 0, (0,)))
-            found.append(
-                (assembled(trial, orders, scope, read) * unit ** sum(orders)).widened(beyond)
-            )
-        return found
-
-    def _of_trained(self, trained: Trained, cells: Cells, wanted: Sequence[Jet]) -> list[Band]:
-        (*hidden, (matrix, biases)), scalars = self.solution.model.layout.unpacked(trained.weights)
-        features = Features(tuple(hidden), self.setting.statement.input_skip)
-
-        def weights(jet: Jet) -> Array:
-            if jet.family == SCALAR:
-                return np.asarray(scalars[jet.index, None])
-            return np.append(biases[jet.index], matrix[jet.index])
-
-        scaling = trained.scaling.centre, trained.scaling.scale
-        return self._of_trial(features, *scaling, weights, cells, wanted)
-
-    def _of_patches(self, surface: Patches, cells: Cells, wanted: Sequence[Jet]) -> list[Band]:
-        boxes = np.array([patch.box for patch in surface.patches])
-        owners = nearest_box(boxes, cells.middles)
-        own = [surface.patches[k] for k in owners]
-        columns = OutputLayer(self.solution.model, surface.features).columns
-        table = np.transpose([patch.weights for patch in own])
-        bands = self._of_trial(
-            surface.features,
-            np.transpose([patch.scaling.centre for patch in own]),
-            np.transpose([patch.scaling.scale for patch in own]),
-            lambda jet: table[columns[jet.index, jet.family == SCALAR]],
-            cells,
-            wanted,
-        )
-        covered = (cells.middles.T.clip(*boxes[owners].transpose(2, 0, 1)) == cells.middles.T).all(
-            1
-        )
-        others = [bands[0].like(np.nan)] * len(bands)
-        if surface.elsewhere is not None:
-            others = self._of_windows(surface.elsewhere, cells, wanted)
-        return [chosen(covered, *pair) for pair in zip(bands, others, strict=True)]
-
-    def _of_trial(
-        self,
-        features: Features,
-        centre: Array,
-        scale: Array,
-        weights: Callable[[Jet], Array],
-        cells: Cells,
-        wanted: Sequence[Jet],
+    def _of_part(
+        self, part: Part, owners: Array, cells: Cells, wanted: Sequence[Jet]
     ) -> list[Band]:
-        """The problem's own trial solution. The data may have a last axis for the cells."""
-        trials = [(self.trial.expressions[jet.index], jet.orders) for jet in wanted]
-        needed = [n for trial in trials for n in linear_parts(*trial)[1] if n.family == NETWORK]
+        origins, basis = part.origins[owners].T, cells.basis
+        scales = [
+            Band.constant(basis, scale, 2 * UNIT * abs(scale)) for scale in part.scales[owners].T
+        ]
+        inputs = [cells.offset(axis, origins[axis]) * scale for axis, scale in enumerate(scales)]
+        trials, scope, stretches, outer = (
+            self.trial.expressions,
+            cells.scope,
+            scales,
+            scales[0].like(1),
+        )
+        if part.is_windows:
+            trials, scope = (
+                window_trials(self.setting.statement),
+                Scope(basis, {COORDINATES[0]: inputs[0]}),
+            )
+            inputs, stretches, outer = [2 * inputs[0] - 1], [outer.like(2)], scales[0]
+        forms = [(trials[jet.index], jet.orders) for jet in wanted]
+        needed = [n for form in forms for n in linear_parts(*form)[1] if n.family == NETWORK]
         passes = {}
         for site in {jet.site for jet in needed}:
-            inputs = [  # a linked point is the middle, up to rounding
-                Band.constant(cells.basis, 0, 4 * UNIT * (1 + abs(centre[axis]) * scale[axis]))
-                if axis in dict(site)
-                else cells.offset(axis, centre[axis]) * scale[axis]
-                for axis in range(cells.basis.inputs)
-            ]
+            own = list(inputs)
+            for axis, _ in site:  # a linked point is the middle, up to rounding
+                own[axis] = Band.constant(
+                    basis, 0, 4 * UNIT * (1 + abs(origins[axis]) * scales[axis].size)
+                )
             passes[site] = self._features(
-                features, inputs, [n for n in needed if n.site == site], cells
+                part.features, own, [n for n in needed if n.site == site], cells
             )
 
         def read(jet: Jet) -> Band:
-            own = weights(jet)
+            weights = part.weights[jet.index, jet.family == SCALAR][owners].T
             if jet.family == SCALAR:
-                return Band.constant(cells.basis, own[0])
-            band = passes[jet.site][jet.orders][: len(own)].combined(own[None])[0]
-            for axis, order in enumerate(jet.orders):
-                band = band * band.like(scale[axis]) ** order
+                return Band.constant(basis, weights[0])
+            band = passes[jet.site][jet.orders][: len(weights)].combined(weights[None])[0]
+            for stretch, order in zip(stretches, jet.orders, strict=True):
+                band = band * stretch**order
             return band
 
-        return [assembled(*trial, cells.scope, read) for trial in trials]
+        return [
+            assembled(trial, orders, scope, read) * outer ** sum(orders) for trial, orders in forms
+        ]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 import pinncc
+from pinncc.cli.common import Result, Wanted
 from pinncc.errors import FileError
 from pinncc.runtime.sampling import sample
 from pinncc.runtime.solution import Solution
@@ -19,33 +20,24 @@ def summary(
     solution: Solution,
     lines: Sequence[tuple[str, str]],
     data: dict[str, Any],
-    estimate: bool,
-    certify: bool,
-    plot: Path | None,
-) -> tuple[str, dict[str, Any]]:
+    wanted: Wanted,
+    estimate: bool = True,
+) -> Result:
     """The problem as understood, then the command's own lines, the true error and some values."""
-    model = solution.model
-    values = ", ".join(
-        f"{printable(name)} = {value:.12g}" for name, value in solution.parameters.items()
-    )
-    described = [
-        (label, values if label == "parameters" else text) for label, text in model.description
-    ]
-    warning = "" if solution.verdict == "admissible" else ": do not rely on this result"
+    model, described, lines = solution.model, solution.described(), list(lines)
     if estimate:
         data = data | {"error_estimate": solution.error_estimate}
-        lines = [
-            *lines,
-            *(
-                ("estimate", f"{printable(n)}: max error {e:.1e}")
-                for n, e in solution.error_estimate.items()
-            ),
+        lines += [
+            ("estimate", f"{printable(n)}: max error {e:.1e}")
+            for n, e in solution.error_estimate.items()
         ]
-    if plot:
-        _save_plot(solution, plot)
-    if certify:
+    if wanted.output:  # first, so that a refusal below loses nothing
+        solution.save(wanted.output)
+    if wanted.plot:
+        _save_plot(solution, wanted.plot)
+    if wanted.certify:
         certificate = pinncc.certify(solution)
-        data, lines = data | {"certificate": certificate.to_json()}, [*lines, *certificate.lines]
+        data, lines = data | {"certificate": certificate.to_json()}, lines + certificate.lines
     errors = [
         ("true error", f"{printable(name)}: max {e['max']:.1e}, L2 {e['l2']:.1e}, H1 {e['h1']:.1e}")
         for name, e in solution.true_error.items()
@@ -53,16 +45,14 @@ def summary(
     points = sample(model.domain, "grid", ROWS[len(model.variables)], np.random.default_rng(0))
     table = np.vstack([points, solution(*points)])
     columns = dict(zip(model.variables + model.unknowns, table.tolist(), strict=True))
-    text = labelled([*described, ("verdict", solution.verdict + warning), *lines, *errors])
-    return f"{text}\n\n{_table(columns)}", {
+    text = f"{labelled([*described, *lines, *errors])}\n\n{_table(columns)}"
+    facts: dict[str, Any] = {
         "problem": described,
         "verdict": solution.verdict,
         "unknowns": solution.unknowns,
-        "parameters": solution.parameters,
-        **data,
-        "true_error": solution.true_error,
-        "values": columns,
     }
+    facts |= {"parameters": solution.parameters, **data, "true_error": solution.true_error}
+    return text, facts | {"values": columns}, 0
 
 
 def _save_plot(solution: Solution, path: Path) -> None:

@@ -4,10 +4,11 @@ from typing import Any
 
 from pinncc.derive import layers
 from pinncc.derive.linearisation import Linearisation, Linearised, Reading
-from pinncc.emit.cpu import statements
 from pinncc.emit.formulas import formula_lines, lines_for
 from pinncc.emit.naming import Naming
+from pinncc.emit.passes import statements
 from pinncc.emit.printer import Printer
+from pinncc.emit.targets import Cpu
 from pinncc.problem.conditions import spatial_axes
 from pinncc.symbolic.symbols import COORDINATES, SCALAR, Site, parameter
 from pinncc.trial.trial import Trial
@@ -41,7 +42,7 @@ def _node_kernel(equations: Linearised, parameters: int, naming: Naming) -> list
     }
     writes = [f"s[{len(reads) + k} * width] = {{}}" for k in range(len(equations.block.results))]
     reads |= {parameter(k): f"splat(parameters, {k})" for k in range(parameters)}
-    return statements(equations.block, reads, writes, naming)
+    return statements(equations.block, reads, writes, naming, Cpu())
 
 
 def reading_parts(name: str, reading: Reading, naming: Naming) -> dict[str, Any]:

@@ -1,6 +1,7 @@
 """Gathers the pieces of a solver module and renders them."""
 
 import pprint
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable, Mapping
@@ -13,10 +14,11 @@ from pinncc.derive.layers import Pass
 from pinncc.derive.linearisation import Linearisation
 from pinncc.derive.program import Program
 from pinncc.derive.terms import TermProgram
-from pinncc.emit.cpu import PassCode, pass_code, term_code
 from pinncc.emit.equations import equation_parts, reading_parts
 from pinncc.emit.formulas import formula_lines, lines_for
 from pinncc.emit.naming import Naming
+from pinncc.emit.passes import PassCode, pass_code, term_code
+from pinncc.emit.targets import Cpu, Cuda
 from pinncc.files import GENERATED_MARK, TEMPLATES, fingerprint
 from pinncc.intervals.boundary import unit_level
 from pinncc.problem.statement import Statement
@@ -35,6 +37,11 @@ def _comment(text: str) -> str:
         printable(text), LINE_LENGTH, initial_indent="# ", subsequent_indent="#   "
     )
     return "\n".join(lines)
+
+
+def _c_comment(text: str) -> str:
+    """Neither a comment's marks nor a trigraph can form."""
+    return re.sub(r"(?<=/)(?=\*)|(?<=\*)(?=/)|(?<=\?)(?=\?)", " ", printable(text))
 
 
 def _body(lines: Iterable[str]) -> str:
@@ -62,6 +69,7 @@ def _environment() -> jinja2.Environment:
     )
     environment.filters |= {
         "comment": _comment,
+        "c_comment": _c_comment,
         "body": _body,
         "literal": _literal,
         "keywords": _keywords,
@@ -94,52 +102,51 @@ def extension_source(program: Program) -> str:
     return _render("extension.py.j2", program)
 
 
+def render(template: str, **context: Any) -> str:
+    return _environment().get_template(template).render(mark=GENERATED_MARK, **context)
+
+
 def _render(template: str, program: Program, **context: Any) -> str:
-    naming, passes = Naming(program.trial.statement), _passes(program)
+    naming, layout = Naming(program.trial.statement), Layout(program.layers, program.scalars)
+    passes = _passes(program, [*program.losses, *program.derivatives.values()], Cpu())
+    cuda_passes = _passes(program, program.losses, Cuda(layout))
 
     def parts(term: TermProgram) -> dict[str, Any]:
         return {
             "program": term,
             "term": term.term,
             "table": formula_lines(term.table, naming),
-            "code": term_code(term, passes, naming),
+            "code": term_code(program, term, passes, Cpu()),
+            "cuda": term.term.reduction and term_code(program, term, cuda_passes, Cuda(layout)),
             "columns": 1 + len(term.table.results) - len(term.constants),
             "channels": sum(len(probe.trip.channels) for probe in term.probes),
             "site": {axis: float(location) for axis, location in term.term.site},
         }
 
-    return (
-        _environment()
-        .get_template(template)
-        .render(
-            mark=GENERATED_MARK,
-            fingerprint=fingerprint(),
-            layout=Layout(program.layers, program.scalars),
-            passes=passes.values(),
-            losses=[parts(term) for term in program.losses],
-            derivatives={orders: parts(term) for orders, term in program.derivatives.items()},
-            readings=[
-                reading_parts(f"reading_{k}", r, naming) for k, r in enumerate(program.readings, 1)
-            ],
-            **context,
-        )
+    return render(
+        template,
+        fingerprint=fingerprint(),
+        layout=layout,
+        passes=passes.values(),
+        cuda_passes=cuda_passes.values(),
+        losses=[parts(term) for term in program.losses],
+        derivatives={orders: parts(term) for orders, term in program.derivatives.items()},
+        readings=[
+            reading_parts(f"reading_{k}", r, naming) for k, r in enumerate(program.readings, 1)
+        ],
+        **context,
     )
 
 
-def _passes(program: Program) -> dict[Pass, PassCode]:
+def _passes(program: Program, terms: Iterable[TermProgram], target: Cpu) -> dict[Pass, PassCode]:
     """Each distinct pass once, named after its highest derivatives."""
-
-    def trips(terms: Iterable[TermProgram]) -> list[Pass]:
-        return [probe.trip for term in terms for probe in term.probes]
-
-    naming, trained = Naming(program.trial.statement), trips(program.losses)
-    passes, taken = {}, Counter[str]()
-    for trip in dict.fromkeys(trained + trips(program.derivatives.values())):
+    naming, passes, taken = Naming(program.trial.statement), {}, Counter[str]()
+    trained = {probe.trip for term in program.losses for probe in term.probes}
+    for trip in dict.fromkeys(probe.trip for term in terms for probe in term.probes):
         name = naming.suffix(trip.channels[-1]).lstrip("_") or "value"
         taken[name] += 1
-        passes[trip] = pass_code(
-            program, trip, name + f"_{taken[name]}" * (taken[name] > 1), trip in trained
-        )
+        name = f"{name}_{taken[name]}" if taken[name] > 1 else name
+        passes[trip] = pass_code(program, trip, name, trip in trained, target)
     return passes
 
 

@@ -26,17 +26,23 @@ class Printer(StrPrinter):
     def assignments(self, block: Block) -> list[str]:
         return [f"{self(symbol)} = {self(value)}" for symbol, value in block.assignments]
 
+    def _member(self, name: str) -> str:
+        return f"{self.library}.{name}"
+
     def _call(self, name: str, *arguments: sp.Expr) -> str:
-        return f"{self.library}.{name}({', '.join(self._print(a) for a in arguments)})"
+        return f"{self._member(name)}({', '.join(self._print(a) for a in arguments)})"
+
+    def _raised(self, base: str, exponent: int) -> str:
+        return f"{base}**{exponent}"
 
     def _print_Symbol(self, symbol: sp.Symbol) -> str:
         return self.names.get(symbol, symbol.name)
 
     def _print_Float(self, number: sp.Float) -> str:
-        return repr(float(number)).replace("inf", f"{self.library}.inf")
+        return repr(float(number)).replace("inf", self._member("inf"))
 
     def _print_NaN(self, _: Any) -> str:
-        return f"{self.library}.nan"
+        return self._member("nan")
 
     _print_ComplexInfinity = _print_ImaginaryUnit = _print_NaN
 
@@ -49,12 +55,39 @@ class Printer(StrPrinter):
         base, exponent = power.args
         if exponent.is_Number and exponent < 0:
             reciprocal = base if exponent == -1 else sp.Pow(base, -exponent, evaluate=False)
-            return f"1/{self.parenthesize(reciprocal, PRECEDENCE['Mul'], strict=False)}"
+            return f"{self._print(sp.S.One)}/{self.parenthesize(reciprocal, PRECEDENCE['Mul'])}"
         if exponent.is_Integer:
-            return f"{self.parenthesize(base, PRECEDENCE['Pow'], strict=False)}**{exponent}"
+            return self._raised(self.parenthesize(base, PRECEDENCE["Pow"]), exponent.p)
         if exponent.is_Rational and exponent.q == 2:
-            return self._call("sqrt", base) + f"**{exponent.p}" * (exponent.p > 1)
+            root = self._call("sqrt", base)
+            return root if exponent.p == 1 else self._raised(root, exponent.p)
         return self._call("power", base, exponent)
+
+
+class ScalarPrinter(Printer):
+    """For one number at a time. Every literal is spelled by `literal`, so none changes the type."""
+
+    def __init__(self, library: str, names: Mapping[sp.Symbol, str], literal: str) -> None:
+        super().__init__(library, names)
+        self.literal = literal
+
+    def _member(self, name: str) -> str:
+        return self.library + {"power": "pow"}.get(name, name)
+
+    def _print_Float(self, number: sp.Float) -> str:
+        return self.literal.format(super()._print_Float(number))
+
+    def _print_NaN(self, nan: Any) -> str:
+        return self.literal.format(super()._print_NaN(nan))
+
+    _print_Integer = _print_Zero = _print_One = _print_NegativeOne = _print_Float
+
+    def _print_Where(self, switch: Where) -> str:
+        test, chosen, otherwise = map(self._print, switch.args)
+        return f"({chosen} if {test} > {self._print(sp.S.Zero)} else {otherwise})"
+
+    def _raised(self, base: str, exponent: int) -> str:
+        return f"whole_power({base}, {exponent})"
 
 
 def _folded(node: sp.Expr) -> sp.Expr:

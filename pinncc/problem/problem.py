@@ -19,7 +19,7 @@ from pinncc.problem.vetting import as_expression, as_number, quoted
 from pinncc.problem.vocabulary import Vocabulary, signatures
 from pinncc.problem.wellposed import require_well_posed
 from pinncc.symbolic.symbols import COORDINATES, Jet
-from pinncc.text import counted, listed
+from pinncc.text import counted, html_table, listed
 
 
 class Problem:
@@ -97,6 +97,9 @@ class Problem:
 
     def __repr__(self) -> str:
         return f"Problem({'; '.join(text for _, text in self.statement.description())})"
+
+    def _repr_html_(self) -> str:
+        return html_table(self.statement.description())
 
 
 def _read_defaults(parameters: Any) -> tuple[float, ...]:

@@ -3,10 +3,11 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from functools import cached_property
-from typing import Any
+from typing import Any, get_args, get_origin
 
 import sympy as sp
 
+from pinncc import limits
 from pinncc.intervals.space import Space
 from pinncc.symbolic.floats import exactly
 from pinncc.symbolic.functions import lowered
@@ -116,10 +117,17 @@ class Statement:
 
     @classmethod
     def from_tree(cls, tree: Mapping[str, Any]) -> "Statement":
-        return cls(**{f.name: _decoded(tree[f.name]) for f in fields(cls)})
-
-
-_RECORDS = {"Relation": Relation, "Flux": Flux}
+        """A tree may come from a file, so everything in it is checked against its type."""
+        if tree["version"] != TREE_VERSION:
+            raise ValueError("the problem has an unknown version")
+        found = cls(**{f.name: _decoded(tree[f.name], f.type) for f in fields(cls)})
+        shaped = (
+            0 < len(found.box) == found.inputs <= limits.INPUTS
+            and 0 < len(found.hidden) <= limits.DEPTH
+        )
+        if not (shaped and all(0 < width <= limits.WIDTH for width in found.hidden)):
+            raise ValueError("the problem is outside the limits")
+        return found
 
 
 def _encoded(value: Any) -> Any:
@@ -133,13 +141,17 @@ def _encoded(value: Any) -> Any:
     return value
 
 
-def _decoded(value: Any) -> Any:
+def _decoded(value: Any, kind: Any) -> Any:
+    kinds = get_args(kind)
     match value:
-        case list():
-            return tuple(_decoded(item) for item in value)
-        case {"Expr": tree}:
+        case list() if get_origin(kind) is tuple:
+            each = kinds[:1] * len(value) if kinds[-1] is ... else kinds
+            return tuple(_decoded(*pair) for pair in zip(value, each, strict=True))
+        case {"Expr": tree} if sp.Expr in (kind, *kinds):
             return from_tree(tree)
-        case dict():
-            [(kind, parts)] = value.items()
-            return _RECORDS[kind](*_decoded(parts))
-    return value
+        case dict() if kind in (Relation, Flux):
+            parts = zip(value[kind.__name__], fields(kind), strict=True)
+            return kind(*(_decoded(part, field.type) for part, field in parts))
+        case _ if type(value) is kind or (value is None and type(None) in kinds):
+            return value
+    raise ValueError("a part of the problem has the wrong type")

@@ -3,7 +3,7 @@
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
-from pinncc.text import labelled
+from pinncc.text import Lines
 
 Outcome = Literal["proved", "refuted", "undecided"]
 Verdict = Literal["admissible", "inadmissible", "undecided"]
@@ -20,7 +20,7 @@ class Finding:
 
 
 @dataclass(frozen=True, repr=False)
-class Report:
+class Report(Lines):
     """`verdict` is "admissible", "inadmissible" or "undecided"; `str()` explains it."""
 
     description: tuple[tuple[str, str], ...]  # the problem and trial solution, as labelled lines
@@ -40,8 +40,7 @@ class Report:
             "findings": [asdict(finding) for finding in self.findings],
         }
 
-    def __str__(self) -> str:
+    @property
+    def lines(self) -> list[tuple[str, str]]:
         findings = [(finding.outcome, str(finding)) for finding in self.findings]
-        return labelled([*self.description, *findings, ("verdict", self.verdict)])
-
-    __repr__ = __str__
+        return [*self.description, *findings, ("verdict", self.verdict)]

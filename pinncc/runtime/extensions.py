@@ -4,7 +4,7 @@ import importlib.util
 import json
 import sys
 import threading
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -14,31 +14,36 @@ from pinncc.files import cache_folder, digest, fingerprint, write_atomically
 _loading = threading.RLock()
 
 
-def cached_module(recipe: object, generate: Callable[[], str]) -> ModuleType:
-    """The module for `recipe`, which must determine its source given this pinncc."""
-    name = f"pinncc_solver_{digest(json.dumps(recipe) + fingerprint())}"
+def _generated(generator: str, *arguments: Any) -> ModuleType:
+    """The module that this function of the compiler writes for these arguments.
+
+    This is the runtime's only way back to the compiler, and so to sympy.
+    """
+    name = f"pinncc_solver_{digest(json.dumps([generator, *arguments]) + fingerprint())}"
     with _loading:
         if name not in sys.modules:
             path = cache_folder() / "solvers" / f"{name}.py"
             if not _is_whole(path):
-                source = generate()
+                from pinncc import compiler
+
+                source = getattr(compiler, generator)(*arguments)
                 write_atomically(path, source + _seal(source))
             _import(name, path)
         return sys.modules[name]
 
 
+def solver_module(tree: Mapping[str, Any], allow_inadmissible: bool) -> ModuleType:
+    return _generated("generate_solver", tree, allow_inadmissible)
+
+
 def extension(tree: Mapping[str, Any], orders: tuple[int, ...] | None) -> ModuleType:
-    """Kernels for one more derivative or, with no orders, for the regularised loss.
+    """Kernels for one more derivative or, with no orders, for the regularised loss."""
+    return _generated("generate_extension", tree, orders)
 
-    This is the runtime's only way back to the compiler, and so to sympy.
-    """
 
-    def generate() -> str:
-        from pinncc.compiler import generate_extension
-
-        return generate_extension(tree, orders)
-
-    return cached_module(["extension", tree, orders], generate)
+def sensitivity_module(tree: Mapping[str, Any], parameters: list[int]) -> ModuleType:
+    """The solver of the problem together with its derivative by these parameters."""
+    return _generated("generate_sensitivity", tree, parameters)
 
 
 def _seal(source: str) -> str:

@@ -10,6 +10,7 @@ import numpy as np
 from pinncc.errors import UsageError
 from pinncc.names import position
 from pinncc.runtime import reductions
+from pinncc.runtime.cuda.linking import DeviceFunction
 from pinncc.runtime.domain import Domain
 from pinncc.runtime.equations import Equations, Orders, Reading
 from pinncc.runtime.extensions import extension
@@ -69,6 +70,7 @@ class LossFunction:
     gradient: Kernel
     combine: Kernel
     adam: Kernel
+    cuda_gradient: DeviceFunction
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +23,16 @@ class Progress:
     solution: Solution  # the best so far
 
 
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """A moment from which a run can go on."""
+
+    solution: Solution
+    stage: int
+    state: dict[str, Array]  # the stage's own; empty at its start
+    reporting: bool  # the listeners hear of this moment
+
+
 class Diverged(Exception):
     """The loss is no longer finite."""
 
@@ -31,17 +41,18 @@ class Monitor:
     def __init__(
         self,
         weights: Array,
-        loss: float,
         as_solution: Callable[[Array, float, Array], Solution],
         listeners: Sequence[Callable[[Progress], Any]],
         steps: int,
         progress: bool | None,
     ) -> None:
-        self.weights, self.loss = weights, loss
-        self.stopped, self.step = False, 0
+        self.weights, self.loss = weights, math.inf
+        self.stopped, self.step, self.stage = False, 0, 0
+        self.state: dict[str, Array] = {}  # from which the stage resumes, if it does
+        self.keep: Callable[[Snapshot], None] | None = None
         self._history = np.empty(steps)
         self._as_solution, self._listeners = as_solution, listeners
-        self._bar = _progress_bar(steps, progress)
+        self._bar = progress_bar(steps, "step", progress)
 
     @property
     def is_watched(self) -> bool:
@@ -69,14 +80,39 @@ class Monitor:
             answers = [listener(progress) for listener in self._listeners]
             self.stopped = any(answer is True or answer is np.True_ for answer in answers)
 
+    def snapshot(self, state: Mapping[str, Any], reporting: bool) -> Snapshot:
+        copies = {name: np.array(value, float) for name, value in state.items()}
+        return Snapshot(self.solution(), self.stage, copies, reporting)
+
+    def pause(self, state: Mapping[str, Any], reporting: bool) -> None:
+        """A stage calls this wherever it could resume from `state`."""
+        if self.keep:
+            self.keep(self.snapshot(state, reporting))
+        if reporting:
+            self.report()
+
+    def finish_stage(self) -> None:
+        if not self.stopped:
+            self.stage, self.state = self.stage + 1, {}
+            self.pause({}, reporting=False)
+
+    def resume(self, snapshot: Snapshot) -> None:
+        best = snapshot.solution
+        assert best.loss is not None
+        self.weights, self.loss, self.stage = best.weights, best.loss, snapshot.stage
+        if len(best.history):
+            self.record(best.history)
+        self.state = snapshot.state
+        self.pause(self.state, snapshot.reporting)
+
     def close(self) -> None:
         if self._bar is not None:
             self._bar.close()
 
 
-def _progress_bar(steps: int, wanted: bool | None) -> Any:
+def progress_bar(total: int, unit: str, wanted: bool | None) -> Any:
     if not (wanted if wanted is not None else sys.stderr is not None and sys.stderr.isatty()):
         return None
     from tqdm import tqdm
 
-    return tqdm(total=steps, unit="step", delay=0 if wanted else BAR_DELAY_SECONDS, leave=False)
+    return tqdm(total=total, unit=unit, delay=0 if wanted else BAR_DELAY_SECONDS, leave=False)

@@ -54,4 +54,5 @@ def refuse_unknown(given: Mapping[str, Any], function: Callable[..., Any]) -> No
     if given:
         parameters = inspect.signature(function).parameters.values()
         known = [p.name for p in parameters if p.kind in (p.KEYWORD_ONLY, p.POSITIONAL_OR_KEYWORD)]
-        position(next(iter(given)), known, "option")
+        for name in given:
+            position(name, known, "option")

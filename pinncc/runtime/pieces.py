@@ -17,6 +17,22 @@ from pinncc.runtime.tables import Scaling
 BLOCK_NUMBERS = 2**16  # features times points, computed while in cache
 
 
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Pieces that share a formula and their hidden layers: the plain form of any surface.
+
+    A piece's own variables are (x - origin) * scale. They are the network's inputs or, on
+    windows, the fraction f.
+    """
+
+    features: Features
+    boxes: Array  # [piece][axis][low, high]
+    origins: Array  # [piece][axis]
+    scales: Array
+    weights: dict[tuple[int, bool], Array]  # [piece][feature], by (index, whether it is a scalar)
+    is_windows: bool = False
+
+
 class Surface(Protocol):
     @property
     def boxes(self) -> Array:
@@ -24,6 +40,9 @@ class Surface(Protocol):
 
     def derivative(self, model: Model, parameters: Array, orders: Orders, points: Array) -> Array:
         """[unknown][point], for points [axis][point]."""
+
+    def parts(self, model: Model) -> list[Part]:
+        """At any point, the first with a piece there counts."""
 
 
 def _blocks(count: int, features: Features) -> Iterator[slice]:
@@ -79,6 +98,14 @@ class Windows:
     @property
     def boxes(self) -> Array:
         return np.stack([self.edges[:-1], self.edges[1:]], axis=1)[:, None]
+
+    def parts(self, model: Model) -> list[Part]:
+        """The scalars are each unknown's Taylor terms in turn."""
+        terms = [(k, j) for k, (order,) in enumerate(model.equations.orders) for j in range(order)]
+        weights = {(k, False): self.weights[:, k] for k in range(len(model.unknowns))}
+        weights |= {(index, True): self.taylor[:, k, j, None] for index, (k, j) in enumerate(terms)}
+        scaling = self.starts[:, None], 1 / (self.ends - self.starts)[:, None]
+        return [Part(self.features, self.boxes, *scaling, weights, is_windows=True)]
 
     def derivative(self, model: Model, parameters: Array, orders: Orders, points: Array) -> Array:
         [order], [x], reading = orders, points, model.reading(orders)
@@ -240,6 +267,15 @@ class Patches:
                 ],
             ]
         )
+
+    def parts(self, model: Model) -> list[Part]:
+        rows = ((p.box, p.scaling.centre, p.scaling.scale, p.weights) for p in self.patches)
+        boxes, centres, scales, table = map(np.array, zip(*rows, strict=True))
+        columns = OutputLayer(model, self.features).columns
+        own = Part(
+            self.features, boxes, centres, scales, {k: table[:, c] for k, c in columns.items()}
+        )
+        return [own, *(self.elsewhere.parts(model) if self.elsewhere else [])]
 
     def derivative(self, model: Model, parameters: Array, orders: Orders, points: Array) -> Array:
         layer, reading, unknowns = (

@@ -51,6 +51,8 @@ def _curves(solution: "Solution", figure: Any) -> None:
     for k, name in enumerate(map(_label, model.unknowns)):
         axes = above[k % panels]
         [line] = axes.plot(x, values[k], f"C{k % 10}")
+        if (seen := solution.observations) is not None:
+            axes.scatter(seen.points[0], seen.values[k], s=12, color=line.get_color())
         below.plot(
             x, np.where(small[k] > 0, small[k], np.nan), color=line.get_color(), linewidth=0.7
         )
@@ -96,5 +98,7 @@ def _fields(solution: "Solution", figure: Any) -> None:
             mesh = axes.pcolormesh(
                 *np.reshape([*points[:2], field], (3, FIELD_LINES, -1)), rasterized=True, **style
             )
+            if row == 0 and (seen := solution.observations) is not None and len(points) == 2:
+                axes.scatter(*seen.points, 25, seen.values[k], norm=mesh.norm, edgecolors="white")
             figure.colorbar(mesh, ax=axes)
             axes.set(xlabel=variables[0], ylabel=variables[1], title=heading)

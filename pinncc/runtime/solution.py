@@ -1,5 +1,7 @@
 """A solution, and the functions that can be taken from it."""
 
+import math
+import os
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,6 +13,7 @@ import numpy as np
 
 from pinncc import limits
 from pinncc.errors import UsageError
+from pinncc.files import as_path
 from pinncc.names import position
 from pinncc.runtime.collocation import real_array
 from pinncc.runtime.equations import Orders
@@ -20,10 +23,19 @@ from pinncc.runtime.options import whole
 from pinncc.runtime.pieces import Surface
 from pinncc.runtime.trained import Trained
 from pinncc.runtime.true_error import true_error
-from pinncc.text import counted, listed
+from pinncc.text import counted, html_table, listed
 
 if TYPE_CHECKING:
     from pinncc.solver import Solver
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """What `fit` was given, and how well that determines the parameters."""
+
+    points: Array  # [axis][row]
+    values: Array  # [unknown][row]; NaN where nothing was observed
+    standard_errors: Array  # [parameter]; NaN for one that was not estimated
 
 
 class Solution:
@@ -34,12 +46,13 @@ class Solution:
         solver: "Solver",
         parameters: Array,
         surface: Surface,
-        *,
         errors: Array | None = None,
         loss: float | None = None,
         history: Array | None = None,
+        observations: Observations | None = None,
     ) -> None:
-        self._solver, self.model, self._errors = solver, solver.model, errors
+        self._solver, self.model, self.observations = solver, solver.model, observations
+        self.errors = errors  # the estimate, if it has been computed
         self.parameter_values, self.surface = parameters, surface
         self.loss = loss  # after `train`: of these weights, so at most the lowest in the history
         self.history = np.empty(0) if history is None else history  # the loss at each step
@@ -57,6 +70,19 @@ class Solution:
         return dict(zip(self.model.parameters, self.parameter_values.tolist(), strict=True))
 
     @property
+    def standard_errors(self) -> dict[str, float]:
+        """Of the parameters that `fit` estimated; infinite where the data cannot tell."""
+        errors = self.observations.standard_errors.tolist() if self.observations else []
+        return {
+            n: e for n, e in zip(self.model.parameters, errors, strict=False) if not math.isnan(e)
+        }
+
+    @property
+    def undetermined(self) -> list[str]:
+        """The estimated parameters that the data cannot determine."""
+        return [name for name, error in self.standard_errors.items() if math.isinf(error)]
+
+    @property
     def verdict(self) -> str:
         """That of the trial solution: "admissible", unless `allow_inadmissible` was used."""
         return self.model.verdict
@@ -71,9 +97,9 @@ class Solution:
     @property
     def error_estimate(self) -> dict[str, float]:
         """The estimated max absolute error of each unknown; infinite if it cannot be told."""
-        if self._errors is None:
-            self._errors = self._solver.estimate_error(self)
-        return dict(zip(self.model.unknowns, self._errors.tolist(), strict=True))
+        if self.errors is None:
+            self.errors = self._solver.estimate_error(self)
+        return dict(zip(self.model.unknowns, self.errors.tolist(), strict=True))
 
     @cached_property
     def true_error(self) -> dict[str, dict[str, float]]:
@@ -123,16 +149,62 @@ class Solution:
         draw(self, figure)
         return figure
 
-    def __repr__(self) -> str:
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes one self-contained file, for `pinncc.load`."""
+        from pinncc.runtime import storage
+
+        storage.write(storage.record_of(self), as_path(path, "the path"))
+
+    def to_sympy(self) -> Any:
+        """The formula, in the problem's own symbols; a list of them for several unknowns."""
+        from pinncc.export.formula import formulas
+
+        found = formulas(self)
+        return found[0] if len(found) == 1 else found
+
+    def export(self, path: str | os.PathLike[str]) -> None:
+        """Writes a stand-alone evaluator: a `.py` file that needs only numpy, or a `.c` file."""
+        from pinncc.export.source import export
+
+        export(self, as_path(path, "the path"))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        facts = self.errors, self.loss, self.history, self.observations
+        return Solution, (self._solver, self.parameter_values, self.surface, *facts)
+
+    @property
+    def parameter_text(self) -> str:
+        errors = {name: f" +- {error:.2g}" for name, error in self.standard_errors.items()}
+        errors |= dict.fromkeys(self.undetermined, " (not determined by the data)")
+        digits = 7 if errors else 12
+        return listed(
+            f"{n} = {v:.{digits}g}{errors.get(n, '')}" for n, v in self.parameters.items()
+        )
+
+    def described(self) -> list[tuple[str, str]]:
+        """The problem as it was understood, with the parameter values that were used."""
+        warning = "" if self.verdict == "admissible" else ": do not rely on this result"
+        lines = self.model.description
+        return [
+            *((label, self.parameter_text if label == "parameters" else t) for label, t in lines),
+            ("verdict", self.verdict + warning),
+        ]
+
+    def _facts(self) -> list[str]:
         if self.loss is not None:
-            facts = [f"loss {self.loss:.2e} after {counted(len(self.history), 'step')}"]
-        else:
-            worst = max(self.error_estimate.values())
-            facts = [counted(len(self.surface.boxes), "piece"), f"estimated error {worst:.1e}"]
+            return [f"loss {self.loss:.2e} after {counted(len(self.history), 'step')}"]
+        worst = max(self.error_estimate.values())
+        return [counted(len(self.surface.boxes), "piece"), f"estimated error {worst:.1e}"]
+
+    def __repr__(self) -> str:
+        facts = ([self.parameter_text] if self.parameters else []) + self._facts()
         if self.verdict != "admissible":
             facts.append(f"{self.verdict.upper()} trial solution")
         what = f"{listed(self.unknowns)} of ({listed(self.model.variables)})"
         return f"<Solution {what}: {', '.join(facts)}>"
+
+    def _repr_html_(self) -> str:
+        return html_table([*self.described(), ("solution", ", ".join(self._facts()))])
 
 
 @dataclass(frozen=True, repr=False)

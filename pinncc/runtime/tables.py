@@ -48,9 +48,15 @@ def table_entries(term: Term, points: Array, parameters: Array, scaling: Scaling
 
 
 def build_table(
-    term: Term, points: Array, parameters: Array, scaling: Scaling, dtype: DType, weight: float = 0
+    term: Term,
+    points: Array,
+    parameters: Array,
+    scaling: Scaling,
+    dtype: DType,
+    weight: float = 0,
+    lanes: int | None = None,
 ) -> Table:
-    lanes, count = TARGET.tile_lanes(dtype.itemsize), points.shape[1]
+    lanes, count = lanes or TARGET.tile_lanes(dtype.itemsize), points.shape[1]
     constants = aligned_zeros((term.constants, lanes), dtype)
     columns = aligned_zeros((-(-count // lanes), term.columns, lanes), dtype)
     for first in range(0, count, BLOCK):

@@ -1,34 +1,32 @@
-"""Runs the stages of a recipe, and explains a loss that is not finite."""
+"""Runs the stages of a job, and explains a loss that is not finite."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 
 from pinncc.errors import NotConverged, UsageError
+from pinncc.runtime.checkpoint import Checkpoint
 from pinncc.runtime.domain import spelled
-from pinncc.runtime.memory import Array
-from pinncc.runtime.model import Model
-from pinncc.runtime.monitor import Diverged, Monitor, Progress
-from pinncc.runtime.objective import Objective
+from pinncc.runtime.job import Job
+from pinncc.runtime.monitor import Diverged, Monitor
+from pinncc.runtime.objective import CpuObjective, Objective
 from pinncc.runtime.optimisers.adam import Batches, run_adam
 from pinncc.runtime.solution import Solution
-from pinncc.runtime.stages import LBFGS, Adam, LevenbergMarquardt, Stage
+from pinncc.runtime.stages import LBFGS, Adam, Stage
 from pinncc.runtime.tables import run_on_table
-from pinncc.runtime.true_error import Reference
 
 
-def checked_stages(stages: Sequence[object]) -> list[Stage]:
-    for stage in stages:
-        if not isinstance(stage, Adam | LBFGS | LevenbergMarquardt):
-            raise UsageError(
-                f"a stage is Adam(...), LBFGS(...) or LevenbergMarquardt(...), not {stage!r}"
-            )
-    return [stage for stage in stages if isinstance(stage, Stage)] or [Adam()]
+def _objective(job: Job, threads: int | None) -> Objective:
+    if job.device == "cpu":
+        return CpuObjective(job, threads)
+    from pinncc.runtime.cuda.objective import CudaObjective
+
+    return CudaObjective(job)
 
 
-def driver(
+def _driver(
     stage: Stage, objective: Objective, batches: Batches | None
 ) -> Callable[[Monitor], None]:
     """Refuses now a stage that cannot run, so that no earlier stage is trained in vain."""
@@ -39,56 +37,53 @@ def driver(
         from pinncc.runtime.optimisers.lbfgs import run_lbfgs
 
         return partial(run_lbfgs, stage, objective)
+    if objective.job.device != "cpu":
+        raise UsageError("LevenbergMarquardt runs on the CPU only; go on there with start=")
     from pinncc.runtime.optimisers.marquardt import LeastSquares, run_marquardt
 
-    assert isinstance(stage, LevenbergMarquardt)
     return partial(run_marquardt, stage, LeastSquares(objective))
 
 
-def error_below(target: float, model: Model, parameters: Array) -> Callable[[Progress], bool]:
-    if not model.exact_unknowns:
-        raise UsageError("stop_error is measured against `exact`, which this problem does not give")
-    reference = Reference(model, parameters)
-    return lambda progress: bool(abs(reference.errors(progress.solution.surface)).max() <= target)
-
-
-def run_stages(
-    model: Model,
-    drivers: Sequence[Callable[[Monitor], None]],
-    objective: Objective,
-    monitor: Monitor,
-) -> Solution:
+def train(job: Job) -> Solution:
+    checkpoint = Checkpoint(job)
+    objective = _objective(job, checkpoint.threads)
+    batches = Batches(objective, job.batch) if job.batch else None
+    drivers = [_driver(stage, objective, batches) for stage in job.stages]
+    monitor = Monitor(job.weights, job.solution, job.listeners, job.steps, job.settings.progress)
+    monitor.loss = objective.loss_and_gradient(job.weights)[0]
     try:
         if not math.isfinite(monitor.loss):
-            cause = _undefined_place(model, objective, monitor.weights)
             raise NotConverged(
-                f"the loss is not finite for the starting weights: {cause}", monitor.solution()
+                f"the loss is not finite for the starting weights: {_undefined_place(job)}",
+                monitor.solution(),
             )
-        for run in drivers:
-            if not monitor.stopped:
-                run(monitor)
+        with checkpoint.following(monitor, objective.threads):
+            while monitor.stage < len(drivers) and not monitor.stopped:
+                drivers[monitor.stage](monitor)
+                monitor.finish_stage()
     except Diverged:
-        raise NotConverged(
-            f"the loss stopped being finite at step {monitor.step:,}. The solution may "
-            "have left the "
-            "range where the equation is defined; try a lower lr",
-            monitor.solution(),
-        ) from None
+        raise divergence(monitor.solution()) from None
     finally:
         monitor.close()
     return monitor.solution()
 
 
-def _undefined_place(model: Model, objective: Objective, weights: Array) -> str:
-    for place, table in zip(objective.places, objective.tables, strict=True):
-        residuals = run_on_table(
-            place.term.evaluator, place.term, table, weights.astype(objective.dtype)
-        )
+def divergence(best: Solution) -> NotConverged:
+    return NotConverged(
+        f"the loss stopped being finite at step {len(best.history):,}. The solution may have left "
+        "the range where the equation is defined; try a lower lr",
+        best,
+    )
+
+
+def _undefined_place(job: Job) -> str:
+    for place, table in zip(job.places, job.tables(), strict=True):
+        term = place.term
+        residuals = run_on_table(term.evaluator, term, table, job.weights.astype(job.dtype))
         finite = np.isfinite(residuals).all(axis=0).ravel()
         if not finite.all():
-            what = "the equation" if place.term.is_interior else "a condition"
+            where = spelled(place.points[:, finite.argmin()], job.model.variables)
             return (
-                f"{what} is undefined at "
-                f"{spelled(place.points[:, finite.argmin()], model.variables)}"
+                f"{'the equation' if term.is_interior else 'a condition'} is undefined at {where}"
             )
-    return f"the squared residuals overflow {objective.dtype}"
+    return f"the squared residuals overflow {job.dtype}"

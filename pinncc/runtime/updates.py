@@ -1,5 +1,9 @@
 """The parts of a training step that do not depend on the problem."""
 
+import numpy as np
+
+from pinncc.runtime.layout import Layout
+from pinncc.runtime.memory import Array, DType
 from pinncc.runtime.simd import functions as simd
 from pinncc.runtime.simd.kernel import LANES, Numbers, kernel
 from pinncc.runtime.simd.tile import as_tiles
@@ -9,6 +13,21 @@ WEIGHTS, GRADIENT, MEAN, MEAN_SQUARE, BEST, STATE_ROWS = range(6)
 MEAN_DECAY, MEAN_SQUARE_DECAY, EPSILON = 0.9, 0.999, 1e-8
 
 LOSS = STRIDE = PEAKS = 0
+
+
+def fresh_states(layout: Layout, weights: Array, dtype: DType) -> Array:
+    """[run][row][number], for weights [run][weight]."""
+    states = np.zeros((len(weights), STATE_ROWS, layout.stride), dtype)
+    with np.errstate(over="ignore"):
+        states[:, WEIGHTS, : layout.size] = weights
+    states[:, BEST, layout.loss_index] = np.inf
+    return states
+
+
+def finite_steps(losses: Array) -> int:
+    """How many steps count: the first whose loss is not finite ends the run."""
+    finite = np.isfinite(losses)
+    return len(losses) if finite.all() else int(finite.argmin()) + 1
 
 
 @kernel

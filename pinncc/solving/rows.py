@@ -73,7 +73,7 @@ def _joins(task: Task, cells: list[Cell], free: int, count: float) -> Iterator[l
         if min(below, above) >= free:
             continue
         fluxes = [flux for flux in equations.fluxes if flux.axis == axis]
-        replaced = {max(flux.jets, key=lambda jet: jet[1][axis])[:2] for flux in fluxes}
+        replaced = {max(flux.jets, key=lambda jet: (jet[1][axis], jet[0]))[:2] for flux in fluxes}
         jets = [
             (unknown, tuple(order * (k == axis) for k in range(inputs)))
             for unknown, orders in enumerate(equations.orders)

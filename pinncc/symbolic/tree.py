@@ -1,13 +1,16 @@
 """Expressions as plain lists, numbers and strings. Reading one runs no code from it."""
 
+import operator
+import re
 from typing import Any
 
 import sympy as sp
 
 from pinncc.symbolic.functions import CONSTANTS, OPERATIONS
-from pinncc.symbolic.symbols import Jet
+from pinncc.symbolic.symbols import UNKNOWN, Jet
 
 _OPERATIONS = {operation.__name__: operation for operation in OPERATIONS}
+_CANONICAL = re.compile("[xp][0-9]+|z")  # any other name would reach generated code as it is
 _NAMED = {str(constant): constant for constant in (*CONSTANTS, sp.true, sp.false, sp.nan)}
 
 
@@ -36,10 +39,13 @@ def from_tree(tree: Any) -> sp.Basic:
         case float():
             return sp.Float(tree)
         case str():
-            return _NAMED[tree] if tree in _NAMED else sp.Symbol(tree, real=True)
+            return sp.Symbol(tree, real=True) if _CANONICAL.fullmatch(tree) else _NAMED[tree]
         case ["Rational", int(numerator), int(denominator)]:
             return sp.Rational(numerator, denominator)
-        case ["Jet", str(family), int(index), orders, site]:
-            return Jet(family, index, orders, tuple((axis, from_tree(at)) for axis, at in site))
+        case ["Jet", "u", int(index), orders, site]:
+            places = tuple((operator.index(axis), from_tree(at)) for axis, at in site)
+            return Jet(UNKNOWN, index, tuple(map(operator.index, orders)), places)
     name, *arguments = tree
+    if not arguments:
+        raise ValueError("an operation has no arguments")
     return _OPERATIONS[name](*map(from_tree, arguments))

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import count, product
 
 import sympy as sp
 
@@ -14,6 +14,7 @@ from pinncc.problem.statement import Statement
 from pinncc.symbolic.floats import blurred, blurred_location, exactly
 from pinncc.symbolic.functions import lowered
 from pinncc.symbolic.symbols import (
+    COORDINATES,
     NETWORK,
     SCALAR,
     Jet,
@@ -189,3 +190,13 @@ def _without_rounding(
                     "that offset was subtracted"
                 )
     return phi
+
+
+def window_trials(statement: Statement) -> list[sp.Expr]:
+    """On a window of `solve`. The input stands for the fraction f, and N is read at 2 f - 1."""
+    f, indices, trials = COORDINATES[0], count(), []
+    for k in range(len(statement.unknowns)):
+        order = statement.order(k)
+        taylor = [Jet(SCALAR, next(indices), (0,), ((0, sp.S.Zero),)) * f**j for j in range(order)]
+        trials.append(sp.Add(*taylor, f**order * Jet(NETWORK, k, (0,))))
+    return trials

@@ -5,17 +5,10 @@ import math
 import shutil
 
 import pytest
-from click.testing import CliRunner
 from support.problems import ROOT
-from support.processes import python, run
-
-from pinncc.cli.main import main
+from support.processes import pinncc, python, run
 
 LOGISTIC = ROOT / "examples" / "logistic.py"
-
-
-def pinncc(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
 @pytest.fixture

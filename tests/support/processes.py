@@ -5,6 +5,9 @@ import subprocess
 import sys
 import textwrap
 
+from click.testing import CliRunner
+
+from pinncc.cli.main import main
 from support.problems import ROOT
 
 
@@ -25,3 +28,8 @@ def python(code, cwd=None, **extra):
     done = run("-c", textwrap.dedent(code), cwd=cwd, **extra)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def pinncc(*arguments):
+    """The command line, in this process."""
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)

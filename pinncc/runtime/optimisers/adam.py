@@ -1,55 +1,46 @@
 """Drives the compiled Adam loop in short calls, between which Python can report or stop."""
 
 import time
-from collections.abc import Iterator
 
 import numpy as np
 
 from pinncc.runtime import updates
-from pinncc.runtime.memory import Array, address, aligned_zeros
+from pinncc.runtime.memory import Array, aligned_zeros
 from pinncc.runtime.monitor import Monitor
-from pinncc.runtime.objective import BRIEF_SECONDS, SLOW_FLOPS, Objective, point_plan_at
+from pinncc.runtime.objective import SLOW_FLOPS, Objective
 from pinncc.runtime.stages import Adam
 from pinncc.runtime.tables import Table
 
 REPORT_STEPS = 100
 CALL_SECONDS = 0.1
-SOLO_SECONDS = 1.0  # how long to work alone after the threads have lost their cores
+GATHERED_POINTS = 2**19  # in the mini-batches of one call
 
 
 class Batches:
     """Mini-batches of the interior points: each epoch is a new shuffle, cut into equal parts."""
 
-    def __init__(self, objective: Objective, size: int, generator: np.random.Generator) -> None:
-        self.objective, self.size = objective, size
-        self._epochs = self._shuffles(objective.tables[0].count, generator)
-        self._waiting = np.empty((0, size), np.intp)
-        self._tables: list[Table] = []  # alive while the kernels read them
+    def __init__(self, objective: Objective, size: int) -> None:
+        self.objective, self.size, self._count = objective, size, objective.tables[0].count
+        self.per_epoch = self._count // size
+        self._picks, self._first = np.empty((0, size), np.intp), 0  # of this step on
 
-    def _shuffles(self, count: int, generator: np.random.Generator) -> Iterator[Array]:
-        while True:
-            yield generator.permutation(count)[: count - count % self.size].reshape(-1, self.size)
+    def _epoch(self) -> Array:
+        shuffle = self.objective.job.generator.permutation(self._count)
+        return shuffle[: self.per_epoch * self.size].reshape(-1, self.size)
 
-    def plan(self, steps: int) -> Array:
-        """A plan for the next `steps`. `used` says how many of them were taken."""
-        epochs = [self._waiting]
-        for _ in range(
-            -((len(self._waiting) - steps) // (self.objective.tables[0].count // self.size))
-        ):
-            epochs.append(next(self._epochs))
-        self._waiting = np.concatenate(epochs) if len(epochs) > 1 else self._waiting
-        plan, self._tables = self.objective.plan.copy(), []
-        for row, place, table in zip(
-            plan, self.objective.places, self.objective.tables, strict=True
-        ):
-            if place.term.is_interior:
-                weight = place.weight if place.term.is_peak else 1 / self.size
-                self._tables.append(_gathered(table, self._waiting[:steps], weight))
-                point_plan_at(row, self._tables[-1], steps)
-        return plan
-
-    def used(self, steps: int) -> None:
-        self._waiting = self._waiting[steps:]
+    def tables(self, first: int, steps: int) -> list[Table | None]:
+        """For these steps of the whole run. `first` never goes back."""
+        while first > self._first + len(self._picks):  # after a checkpoint, or another stage
+            self._first, self._picks = self._first + len(self._picks), self._epoch()
+        picks, self._first = self._picks[first - self._first :], first
+        epochs = [self._epoch() for _ in range(-((len(picks) - steps) // self.per_epoch))]
+        self._picks = np.concatenate([picks, *epochs]) if epochs else picks
+        return [
+            _gathered(table, self._picks[:steps], p.weight if p.term.is_peak else 1 / self.size)
+            if p.term.is_interior
+            else None
+            for p, table in zip(self.objective.job.places, self.objective.tables, strict=True)
+        ]
 
 
 def _gathered(table: Table, picks: Array, weight: float) -> Table:
@@ -66,69 +57,35 @@ def _gathered(table: Table, picks: Array, weight: float) -> Table:
     return Table(table.constants, columns, steps * size)
 
 
-class _Loop:
-    def __init__(
-        self, stage: Adam, objective: Objective, weights: Array, batches: Batches | None
-    ) -> None:
-        self.stage, self.objective, self.batches = stage, objective, batches
-        self.state, self.done = objective.desks[0].state.copy(), 0
-        self.state[...] = 0
-        self.state[updates.WEIGHTS, : len(weights)] = weights
-        self.state[updates.BEST, objective.layout.loss_index] = np.inf
-        self._kernel = objective.loss.adam.entry(objective.dtype)
-        flops = objective.flops_per_step(batches.size if batches else None)
-        self._step_seconds, self._solo_until = flops / SLOW_FLOPS, 0.0
-
-    def advance(self, most: int) -> Array:
-        """Takes at least one step, and returns the loss before each."""
-        objective, started = self.objective, time.perf_counter()
-        steps = min(most, max(1, int(CALL_SECONDS / self._step_seconds)))
-        members = objective.team.size if started > self._solo_until else 1
-        plan = self.batches.plan(steps) if self.batches else objective.plan
-        losses = np.empty(steps)
-        for desk in objective.desks[:members]:
-            desk.state[...] = self.state
-
-        def work(member: int) -> int:
-            desk = objective.desks[member]
-            arrays = desk.state, objective.exchange, desk.sums, plan, desk.scratch
-            progress = self.stage.lr, self.done, steps, member, members, objective.shares
-            return int(
-                self._kernel(
-                    *map(address, arrays),
-                    objective.team.signals,
-                    address(objective.cuts),
-                    address(losses),
-                    *progress,
-                )
-            )
-
-        taken = objective.team.run(work, members, brief=self._step_seconds < BRIEF_SECONDS)
-        self.state[...], self.done = objective.desks[0].state, self.done + taken
-        if self.batches:
-            self.batches.used(taken)
-        if taken < steps:  # the shares are fixed, so one thread gives the very same bits
-            self._solo_until = time.perf_counter() + SOLO_SECONDS
-        else:
-            self._step_seconds = (time.perf_counter() - started) / steps
-        return losses[:taken]
-
-
 def run_adam(stage: Adam, objective: Objective, monitor: Monitor, batches: Batches | None) -> None:
-    layout, loop = objective.layout, _Loop(stage, objective, monitor.weights, batches)
+    job = objective.job
+    size, at = job.model.layout.size, job.model.layout.loss_index
+    [state], done = updates.fresh_states(job.model.layout, monitor.weights[None], job.dtype), 0
+    if saved := monitor.state:
+        state[:, :size], state[updates.BEST, at], done = (
+            saved["rows"],
+            saved["lowest"],
+            int(saved["done"]),
+        )
     # A batch's loss cannot rank weights, so the whole loss is taken once in ten epochs.
-    epoch = objective.tables[0].count // batches.size if batches else 0
-    review = REPORT_STEPS * -(-10 * epoch // REPORT_STEPS) or stage.steps
-    while loop.done < stage.steps and not monitor.stopped:
-        intervals = [stage.steps, review, *[REPORT_STEPS] * monitor.is_watched]
-        losses = loop.advance(min(interval - loop.done % interval for interval in intervals))
+    review = REPORT_STEPS * -(-10 * batches.per_epoch // REPORT_STEPS) if batches else stage.steps
+    intervals = [stage.steps, review, *[REPORT_STEPS] * monitor.is_watched]
+    step_seconds = job.flops(job.batch) / SLOW_FLOPS
+    while done < stage.steps and not monitor.stopped:
+        steps = min(1 + int(CALL_SECONDS / step_seconds), *(n - done % n for n in intervals))
+        started, tables = time.perf_counter(), list[Table | None]([None] * len(job.places))
+        if batches:
+            steps = min(steps, 1 + GATHERED_POINTS // batches.size)
+            tables = batches.tables(monitor.step, steps)
+        losses = objective.adam(state, tables, stage.lr, done, steps)
+        done, step_seconds = done + len(losses), (time.perf_counter() - started) / len(losses)
         if not batches:
-            best = loop.state[updates.BEST]
-            monitor.offer(best[: layout.size], best[layout.loss_index])
+            monitor.offer(state[updates.BEST, :size], state[updates.BEST, at])
         monitor.record(losses)
-        finished = loop.done == stage.steps
-        if finished or loop.done % review == 0:
-            latest = loop.state[updates.WEIGHTS, : layout.size]
+        if done == stage.steps or done % review == 0:
+            latest = state[updates.WEIGHTS, :size]
             monitor.offer(latest, objective.loss_and_gradient(latest)[0])
-        if finished or loop.done % REPORT_STEPS == 0:
-            monitor.report()
+        monitor.pause(
+            {"rows": state[:, :size], "lowest": state[updates.BEST, at], "done": done},
+            reporting=done == stage.steps or done % REPORT_STEPS == 0,
+        )

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
@@ -11,7 +12,7 @@ from pinncc.errors import UsageError
 from pinncc.runtime.memory import Array
 from pinncc.runtime.monitor import Monitor
 from pinncc.runtime.objective import Objective
-from pinncc.runtime.stages import LevenbergMarquardt
+from pinncc.runtime.stages import Stage
 from pinncc.runtime.tables import run_on_table
 
 PROBE = 0.1  # the fraction of a step at which the residuals' curvature is read
@@ -24,9 +25,9 @@ class LeastSquares:
     """The loss as the squared length of one vector."""
 
     def __init__(self, objective: Objective) -> None:
-        self.dtype, self.size = objective.dtype, objective.layout.size
-        self.parts = list(zip(objective.places, objective.tables, strict=True))
-        if any(place.term.is_peak for place in objective.places):
+        self.dtype, self.size = objective.job.dtype, objective.job.model.layout.size
+        self.parts = list(zip(objective.job.places, objective.tables, strict=True))
+        if any(place.term.is_peak for place in objective.job.places):
             raise UsageError(
                 "LevenbergMarquardt needs a sum of squares, so it cannot be used with lipschitz"
             )
@@ -44,7 +45,7 @@ class LeastSquares:
                 f"{limits.DENSE_SYSTEM:,}. "
                 "Use fewer points or a smaller network"
             )
-        self._kernels = [place.term.jacobian(self.size) for place in objective.places]
+        self._kernels = [place.term.jacobian(self.size) for place in objective.job.places]
 
     def residuals(self, weights: Array) -> Array:
         weights = weights.astype(self.dtype)
@@ -81,10 +82,11 @@ def _damped_inverse(jacobian: Array, gram: Array, damping: float) -> Callable[[A
     return lambda r: -jacobian.T @ cho_solve(factor, r, check_finite=False)
 
 
-def run_marquardt(stage: LevenbergMarquardt, problem: LeastSquares, monitor: Monitor) -> None:
-    weights, damping = monitor.weights, None
+def run_marquardt(stage: Stage, problem: LeastSquares, monitor: Monitor) -> None:
+    saved: dict[str, Any] = monitor.state or {"weights": monitor.weights, "damping": 0, "done": 0}
+    weights, damping = saved["weights"], float(saved["damping"])
     residuals = problem.residuals(weights)
-    for _ in range(stage.steps):
+    for step in range(int(saved["done"]), stage.steps):
         jacobian = problem.jacobian(weights)
         gram = jacobian.T @ jacobian if problem.rows >= problem.size else jacobian @ jacobian.T
         damping = damping or 1e-2 * gram.diagonal().max()
@@ -104,7 +106,7 @@ def run_marquardt(stage: LevenbergMarquardt, problem: LeastSquares, monitor: Mon
         loss = float(residuals @ residuals)
         monitor.offer(weights, loss)
         monitor.record([loss])
-        monitor.report()
+        monitor.pause({"weights": weights, "damping": damping, "done": step + 1}, reporting=True)
         if monitor.stopped:
             return
 

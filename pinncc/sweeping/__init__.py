@@ -1,0 +1,1 @@
+"""Many runs of one solver, on all cores or on any executor."""

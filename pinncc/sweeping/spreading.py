@@ -1,0 +1,110 @@
+"""Spreads runs over this process, all cores, an executor or a GPU, and yields them as they end."""
+
+import multiprocessing
+import os
+import queue
+import signal
+import sys
+import threading
+from collections import deque
+from collections.abc import Generator, Sequence
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from pinncc.errors import PinnccError
+from pinncc.runtime.job import Job
+from pinncc.runtime.team import available_cores
+from pinncc.sweeping.runs import Result, Row, Work
+
+Finished = Generator[tuple[int, Result], None, None]
+
+CHUNK_SECONDS = 0.03  # of work in one message; an interruption loses little more
+MOST_WAITING = 256  # chunks on an executor of unknown size
+GPU_RUNS = 4096  # in one launch
+
+_inherited: list[Work] = []  # in a local worker
+
+
+def _on_executor(work: Any, rows: dict[int, Row], executor: Executor, room: int) -> Finished:
+    """Chunks start with one run, and then follow the measured pace."""
+    waiting, ended = deque(rows), queue.SimpleQueue[Future[Any]]()
+    flying, size = dict[Future[Any], list[int]](), 1
+    try:
+        while waiting or flying:
+            while waiting and len(flying) < room:
+                chunk = [
+                    waiting.popleft() for _ in range(min(size, 1 + len(waiting) // (room + 1)))
+                ]
+                future = executor.submit(work, [rows[k] for k in chunk])
+                flying[future] = chunk
+                future.add_done_callback(ended.put)
+            future = ended.get()
+            results, seconds = future.result()
+            size = max(1, min(4 * size, int(CHUNK_SECONDS * len(results) / seconds)))
+            yield from zip(flying.pop(future), results, strict=True)
+    except BrokenExecutor as error:
+        raise PinnccError(f"a worker died, perhaps for lack of memory: {error}") from None
+    finally:
+        for future in flying:
+            future.cancel()
+
+
+def _start_worker(work: Work) -> None:
+    """A worker ends quietly with Ctrl-C, and never outlives its parent."""
+
+    def follow_parent() -> None:
+        parent = multiprocessing.parent_process()
+        assert parent is not None
+        parent.join()
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    threading.Thread(target=follow_parent, daemon=True).start()
+    threadpool_limits(1)
+    _inherited.append(work)
+
+
+def _inherited_work(rows: Sequence[Row]) -> tuple[list[Result], float]:
+    return _inherited[0](rows)
+
+
+def _on_cores(work: Work, rows: dict[int, Row], cores: int) -> Finished:
+    # A fork inherits the compiled kernels, and does not import the user's script again.
+    context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
+    pool = ProcessPoolExecutor(cores, context, _start_worker, (work,))
+    try:
+        yield from _on_executor(_inherited_work, rows, pool, 2 * cores)
+    except BaseException:
+        pool.shutdown(wait=False, cancel_futures=True)
+        raise
+    pool.shutdown()
+
+
+def _on_gpu(work: Work, rows: dict[int, Row]) -> Finished:
+    from pinncc.runtime.cuda.ensemble import is_fusable, train_together
+
+    numbers = list(rows)
+    for group in (numbers[first : first + GPU_RUNS] for first in range(0, len(rows), GPU_RUNS)):
+        if is_fusable(Job(work.solver, work.stages, work.keywords(rows[group[0]]))):
+            jobs = [Job(work.solver, work.stages, work.keywords(rows[k])) for k in group]
+            yield from zip(group, train_together(jobs), strict=True)
+        else:
+            yield from ((k, work.one(rows[k])) for k in group)
+
+
+def spread(work: Work, rows: dict[int, Row], executor: Executor | None) -> Finished:
+    if not rows:
+        return
+    if executor is not None:
+        yield from _on_executor(work, rows, executor, MOST_WAITING)
+    elif work.stages and work.settings.get("device") == "cuda":
+        yield from _on_gpu(work, rows)
+    elif (
+        cores := min(available_cores(), len(rows))
+    ) > 1 and not multiprocessing.current_process().daemon:
+        work.warm_up(next(iter(rows.values())))
+        yield from _on_cores(work, rows, cores)
+    else:
+        yield from ((k, work.one(row)) for k, row in rows.items())
