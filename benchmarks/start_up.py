@@ -1,4 +1,4 @@
-"""Whole-process times, cold and warm, beside a scipy script; and costs that should not grow."""
+"""Whole-process times, cold and warm, beside a scipy script; and the memory of a large run."""
 
 import os
 import subprocess
@@ -12,21 +12,12 @@ SCIPY = """
 from scipy.integrate import solve_ivp
 print(solve_ivp(lambda t, y: 1.27 * y * (1 - y), (0, 1), [0.67], rtol=1e-9, atol=1e-12).y[0, -1])
 """
-GROWTH = """
-import resource, time, sympy as sp, pinncc
-t, y = sp.Symbol("t"), sp.Function("y")
-def solver(end):
-    equation = y(t).diff(t) + y(t) ** 3 - sp.cos(t)
-    return pinncc.compile(pinncc.Problem(equation, domain={t: (0, end)}, conditions={y(0): 1}))
-def seconds(module):
-    started = time.perf_counter()
-    module.solve()
-    return time.perf_counter() - started
-short, long = (min(seconds(solver(end)) for _ in range(20)) for end in (100, 1000))
-print(f"Ten times the interval: {long / short:.1f} times the time.")
-solver(100).train(pinncc.Adam(1))
+MEMORY = """
+import resource, runpy, sys, pinncc
+solver = pinncc.compile(runpy.run_path(sys.argv[1])["problem"])
+solver.train(pinncc.Adam(1))
 before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-solver(100).train(pinncc.Adam(3), points=10**6)
+solver.train(pinncc.Adam(3), points=10**6)
 extra = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
 print(f"Training on a million points: {extra / 1024:.0f} MB more.")
 """
@@ -58,7 +49,7 @@ def main():
         for name, taken in rows.items():
             print(f"| {name} | {taken:.2f} | {taken / scipy:.1f} |")
         print(flush=True)
-        subprocess.run([sys.executable, "-c", GROWTH], check=True)
+        subprocess.run([sys.executable, "-c", MEMORY, file], check=True)
 
 
 if __name__ == "__main__":

@@ -16,7 +16,8 @@ from pinncc.derive import layers
 from pinncc.errors import NotCertified
 from pinncc.runtime.features import Features
 from pinncc.runtime.memory import Array
-from pinncc.runtime.pieces import Part, Windows, nearest_box
+from pinncc.runtime.parts import Part, nearest_box
+from pinncc.runtime.pieces import Windows
 from pinncc.runtime.solution import Solution
 from pinncc.solving.strategy import solve_windows
 from pinncc.solving.task import Task

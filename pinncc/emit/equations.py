@@ -10,6 +10,7 @@ from pinncc.emit.passes import statements
 from pinncc.emit.printer import Printer
 from pinncc.emit.targets import Cpu
 from pinncc.problem.conditions import spatial_axes
+from pinncc.symbolic.block import Block
 from pinncc.symbolic.symbols import COORDINATES, SCALAR, Site, parameter
 from pinncc.trial.trial import Trial
 
@@ -48,16 +49,17 @@ def _node_kernel(equations: Linearised, parameters: int, naming: Naming) -> list
 def reading_parts(name: str, reading: Reading, naming: Naming) -> dict[str, Any]:
     neuron, inputs = reading.neuron, [layers.product(channel) for channel in reading.channels]
     spell = Printer("array", naming.jets(inputs) | {layers.BIAS: "bias"})
+    kept = tuple(zip(neuron.kept, neuron.activate.results, strict=True))
+    steps = (*neuron.activate.assignments, *kept, *neuron.forward.assignments)
+    block = Block(steps, neuron.forward.results)
     activation = [
         f"[{', '.join(map(spell, inputs))}] = products",
-        *spell.assignments(neuron.activate),
-        *(
-            f"{spell(k)} = {spell(value)}"
-            for k, value in zip(neuron.kept, neuron.activate.results, strict=True)
-        ),
-        *spell.assignments(neuron.forward),
-        f"return [{', '.join(map(spell, neuron.forward.results))}]",
+        *spell.assignments(block),
+        f"return [{', '.join(map(spell, block.results))}]",
     ]
+    reads = {z: f"s[{c}]" for c, z in enumerate(inputs)}
+    stores = [f"jets[{c} * stride] = {{}}" for c in range(len(inputs))]
+    unbiased = block.mapped(lambda value: value.xreplace({layers.BIAS: 0}))
     entries = tuple(
         (
             u.index,
@@ -72,6 +74,7 @@ def reading_parts(name: str, reading: Reading, naming: Naming) -> dict[str, Any]
     return {
         "name": name,
         "activation": activation,
+        "on_tiles": statements(unbiased, reads, stores, naming, Cpu()),
         "lines": formula_lines(reading.block, naming),
         "fields": fields,
     }

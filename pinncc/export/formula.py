@@ -4,7 +4,7 @@ import numpy as np
 import sympy as sp
 
 from pinncc.problem.statement import Statement
-from pinncc.runtime.pieces import Part
+from pinncc.runtime.parts import Part
 from pinncc.runtime.solution import Solution
 from pinncc.symbolic.floats import exactly
 from pinncc.symbolic.functions import Where
@@ -71,7 +71,9 @@ def formulas(solution: Solution) -> list[sp.Expr]:
     variables = [sp.Symbol(name) for name in statement.variables]
     for part in solution.surface.parts(solution.model):
         trials = trials_of(part, statement, solution)
-        for piece, box in enumerate(part.boxes):
+        # The first match counts, and an edge belongs to the piece above it.
+        for piece in np.lexsort(-part.boxes[:, :, 0].T):
+            box = part.boxes[piece]
             ends = zip(variables, box, solution.model.domain.box, strict=True)
             inside = [
                 test

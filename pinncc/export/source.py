@@ -17,7 +17,7 @@ from pinncc.intervals.boundary import unit_level
 from pinncc.problem.statement import Statement
 from pinncc.runtime.domain import END_TOLERANCE, LEVEL_TOLERANCE
 from pinncc.runtime.memory import Array
-from pinncc.runtime.pieces import Part
+from pinncc.runtime.parts import Part
 from pinncc.runtime.solution import Solution
 from pinncc.symbolic.block import Block
 from pinncc.symbolic.functions import SPECIAL, Where

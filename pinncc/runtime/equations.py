@@ -47,10 +47,17 @@ class Reading:
 
     activation: Callable[[Sequence[Any], Array], list[Any]]
     trial: Callable[[Array, Array], list[Any]]
+    on_tiles: Kernel  # the activation again, compiled
     orders: tuple[Orders, ...]
     channels: tuple[Orders, ...]
     # (unknown, its orders, output, its orders, its site); a trainable scalar has no orders.
     entries: tuple[tuple[int, Orders, int, Orders | None, Site], ...]
+
+    @cached_property
+    def heads(self) -> dict[Site, tuple[int, ...]]:
+        """The network's outputs that are read at each site."""
+        read = {(site, output) for _, _, output, orders, site in self.entries if orders is not None}
+        return {site: tuple(sorted(k for own, k in read if own == site)) for site, _ in read}
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

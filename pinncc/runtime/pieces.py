@@ -1,10 +1,10 @@
 """The functions that solutions are made of. Each gives derivatives of all unknowns at points."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
@@ -12,25 +12,8 @@ from pinncc.runtime.equations import Orders, Reading, Site
 from pinncc.runtime.features import Features
 from pinncc.runtime.memory import Array
 from pinncc.runtime.model import Model
+from pinncc.runtime.parts import Part, evaluated
 from pinncc.runtime.tables import Scaling
-
-BLOCK_NUMBERS = 2**16  # features times points, computed while in cache
-
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    """Pieces that share a formula and their hidden layers: the plain form of any surface.
-
-    A piece's own variables are (x - origin) * scale. They are the network's inputs or, on
-    windows, the fraction f.
-    """
-
-    features: Features
-    boxes: Array  # [piece][axis][low, high]
-    origins: Array  # [piece][axis]
-    scales: Array
-    weights: dict[tuple[int, bool], Array]  # [piece][feature], by (index, whether it is a scalar)
-    is_windows: bool = False
 
 
 class Surface(Protocol):
@@ -45,38 +28,24 @@ class Surface(Protocol):
         """At any point, the first with a piece there counts."""
 
 
-def _blocks(count: int, features: Features) -> Iterator[slice]:
-    size = max(64, BLOCK_NUMBERS // features.count)
-    return (slice(first, first + size) for first in range(0, count, size))
+class _Piecewise:
+    __match_args__: ClassVar[tuple[str, ...]]
+    _parts: list[Part] | None = None
 
+    def parts(self, model: Model) -> list[Part]:
+        raise NotImplementedError
 
-def window_basis(
-    features: Mapping[Orders, Array], fraction: Array, order: int, derivative: int
-) -> Array:
-    """A derivative of f^order * feature(2 f - 1) by f, from Leibniz's rule; [point][feature]."""
-    terms = (
-        (
-            math.comb(derivative, j)
-            * math.perm(order, j)
-            * 2.0 ** (derivative - j)
-            * fraction ** (order - j)
-        )[:, None]
-        * features[(derivative - j,)]
-        for j in range(min(order, derivative) + 1)
-    )
-    return np.asarray(sum(terms))
+    def derivative(self, model: Model, parameters: Array, orders: Orders, points: Array) -> Array:
+        parts = vars(self)["_parts"] = self._parts or self.parts(model)
+        return evaluated(parts, model, parameters, orders, points)
 
-
-def taylor_basis(fraction: Array, terms: int, derivative: int) -> Array:
-    """A derivative of 1, f, f^2, ...; [point][term]."""
-    powers = np.arange(terms)
-    return np.array([math.perm(k, derivative) for k in powers]) * fraction[:, None] ** (
-        powers - derivative
-    ).clip(0)
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without what is cached, which has to be aligned in memory."""
+        return type(self), tuple(map(vars(self).get, self.__match_args__))
 
 
 @dataclass(frozen=True, eq=False)
-class Windows:
+class Windows(_Piecewise):
     """On each window, the trial solution of an initial-value problem of order k:
 
         u = Taylor polynomial of degree k - 1 in f  +  f^k N(2 f - 1),
@@ -106,28 +75,6 @@ class Windows:
         weights |= {(index, True): self.taylor[:, k, j, None] for index, (k, j) in enumerate(terms)}
         scaling = self.starts[:, None], 1 / (self.ends - self.starts)[:, None]
         return [Part(self.features, self.boxes, *scaling, weights, is_windows=True)]
-
-    def derivative(self, model: Model, parameters: Array, orders: Orders, points: Array) -> Array:
-        [order], [x], reading = orders, points, model.reading(orders)
-        own_orders = np.array(model.equations.orders)[:, 0]
-        values = np.empty((len(own_orders), len(x)))
-        for block in _blocks(len(x), self.features):
-            window = np.searchsorted(self.edges[1:-1], x[block], side="right")
-            length = self.ends[window] - self.starts[window]
-            fraction = (x[block] - self.starts[window]) / length
-            features = self.features.jets(reading, 2 * fraction[None] - 1)
-            bases = {
-                k: window_basis(features, fraction, k, order) for k in set(own_orders.tolist())
-            }
-            part = np.einsum(
-                "put,pt->up",
-                self.taylor[window],
-                taylor_basis(fraction, self.taylor.shape[2], order),
-            )
-            for unknown, k in enumerate(own_orders):
-                part[unknown] += np.einsum("pf,pf->p", self.weights[window, unknown], bases[k])
-            values[:, block] = np.where(abs(fraction - 0.5) < 0.5001, part / length**order, np.nan)
-        return values
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,7 +121,7 @@ class Sample:
         scaling: Scaling,
         points: Array,
     ) -> None:
-        self.size, self.count = layer.size, points.shape[1]
+        self.size, self.count, self.plain = layer.size, points.shape[1], reading.orders[0]
         with np.errstate(all="ignore"):
             results = iter(reading.trial(points, parameters))
         self.offsets = {
@@ -230,23 +177,8 @@ class Sample:
         return matrix
 
 
-def nearest_box(boxes: Array, points: Array) -> Array:
-    """The first box that holds each point; for a point in none, the nearest."""
-    owner, waiting = np.zeros(points.shape[1], int), np.arange(points.shape[1])
-    for number, box in enumerate(boxes if len(boxes) > 1 else []):
-        remaining = points[:, waiting]
-        inside = ((remaining >= box[:, :1]) & (remaining <= box[:, 1:])).all(axis=0)
-        owner[waiting[inside]], waiting = number, waiting[~inside]
-    if len(boxes) > 1 and len(waiting):
-        lows, highs, rest = boxes[:, :, :1], boxes[:, :, 1:], points[:, waiting]
-        owner[waiting] = (
-            (np.maximum(lows - rest, rest - highs) / (highs - lows)).max(axis=1).argmin(axis=0)
-        )
-    return owner
-
-
 @dataclass(frozen=True, eq=False)
-class Patches:
+class Patches(_Piecewise):
     """The problem's trial solution, with N piecewise. `elsewhere` holds where no patch does."""
 
     features: Features
@@ -276,24 +208,3 @@ class Patches:
             self.features, boxes, centres, scales, {k: table[:, c] for k, c in columns.items()}
         )
         return [own, *(self.elsewhere.parts(model) if self.elsewhere else [])]
-
-    def derivative(self, model: Model, parameters: Array, orders: Orders, points: Array) -> Array:
-        layer, reading, unknowns = (
-            OutputLayer(model, self.features),
-            model.reading(orders),
-            range(len(model.unknowns)),
-        )
-        boxes = np.array([patch.box for patch in self.patches])
-        values, owner = np.empty((len(unknowns), points.shape[1])), nearest_box(boxes, points)
-        if self.elsewhere is not None:
-            beyond = (points[0] < boxes.min()) | (points[0] > boxes.max())
-            values[:, beyond] = self.elsewhere.derivative(
-                model, parameters, orders, points[:, beyond]
-            )
-            owner[beyond] = -1
-        for number in np.unique(owner[owner >= 0]):
-            patch, own = self.patches[number], np.flatnonzero(owner == number)
-            for block in _blocks(len(own), self.features):
-                sample = Sample(layer, reading, parameters, patch.scaling, points[:, own[block]])
-                values[:, own[block]] = [sample.value(k, orders, patch.weights) for k in unknowns]
-        return values

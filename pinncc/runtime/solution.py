@@ -28,6 +28,8 @@ from pinncc.text import counted, html_table, listed
 if TYPE_CHECKING:
     from pinncc.solver import Solver
 
+NO_HISTORY = np.empty(0)
+
 
 @dataclass(frozen=True, eq=False)
 class Observations:
@@ -55,7 +57,7 @@ class Solution:
         self.errors = errors  # the estimate, if it has been computed
         self.parameter_values, self.surface = parameters, surface
         self.loss = loss  # after `train`: of these weights, so at most the lowest in the history
-        self.history = np.empty(0) if history is None else history  # the loss at each step
+        self.history = NO_HISTORY if history is None else history  # the loss at each step
 
     @property
     def solver(self) -> Any:

@@ -31,6 +31,15 @@ def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def in_blocks(work: Callable[[slice], None], count: int, size: int) -> None:
+    """The first block runs in this thread, where Ctrl-C can reach whatever it compiles."""
+    if count:
+        work(slice(size))
+    if count > size:
+        with ThreadPoolExecutor(available_cores(), "pinncc") as pool:
+            list(pool.map(work, (slice(first, first + size) for first in range(size, count, size))))
+
+
 @kernel
 def next_share(signals: Integers, step: int, members: int, shares: int) -> int:
     """A share that nobody has taken, or `shares` or more if there is none. Each member starts on

@@ -1,6 +1,5 @@
 """The one network that `train` makes, evaluated by its compiled kernels."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,10 +9,11 @@ from pinncc.runtime.equations import Orders
 from pinncc.runtime.features import Features
 from pinncc.runtime.memory import FLOAT64, Array
 from pinncc.runtime.model import Model
-from pinncc.runtime.pieces import OutputLayer, Part, Sample
+from pinncc.runtime.parts import Part
+from pinncc.runtime.pieces import OutputLayer, Sample
 from pinncc.runtime.sampling import sample
 from pinncc.runtime.tables import BLOCK, Scaling, build_table, run_on_table
-from pinncc.runtime.team import available_cores
+from pinncc.runtime.team import in_blocks
 
 BLOCK_FLOPS = 5e8  # keeps each compiled call short
 TRAINABLE = 1e-5  # weaker directions would need weights so large that training could not go on
@@ -43,18 +43,12 @@ class Trained:
         values = np.empty((term.residuals, count))
         size = int(min(BLOCK, 48 + BLOCK_FLOPS / (2 * model.layout.size * max(1, term.channels))))
 
-        def fill(first: int) -> None:
-            block = slice(first, first + size)
+        def fill(block: slice) -> None:
             table = build_table(term, points[:, block], parameters, self.scaling, FLOAT64)
             tiles = run_on_table(term.evaluator, term, table, self.weights)
             values[:, block] = tiles.reshape(term.residuals, -1)[:, : table.count]
 
-        if count > size:
-            term.evaluator.entry(FLOAT64)  # compiles here, where Ctrl-C can reach it
-            with ThreadPoolExecutor(available_cores(), "pinncc") as pool:
-                list(pool.map(fill, range(0, count, size)))
-        elif count:
-            fill(0)
+        in_blocks(fill, count, size)
         return values
 
 

@@ -3,38 +3,22 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import solve_triangular
+from scipy.linalg.blas import dtrsv
 from scipy.linalg.lapack import dgeqrt
 
 from pinncc.runtime.memory import Array
-from pinncc.runtime.pieces import OutputLayer, Patch, Sample
-from pinncc.runtime.tables import Scaling
-from pinncc.solving.task import Task
-
-RIDGE = 1e-15  # relative; keeps weights from growing until rounding swamps what they add
+from pinncc.runtime.pieces import OutputLayer, Sample
 
 
-def fitted_patch(
-    task: Task,
-    layer: OutputLayer,
-    box: Array,
-    points: Array,
-    values: Array,
-    scaling: Scaling | None = None,
-    ridge: float = RIDGE,
-) -> Patch:
-    scaling = scaling or Scaling.of_box(box)
-    sample = Sample(layer, task.model.readings[0], task.parameters, scaling, points)
-    plain = (0,) * len(box)
-    units = 1 / np.maximum(abs(values).max(axis=1), 1e-150)
-    matrix = np.vstack([sample.matrix([(k, plain, unit)]) for k, unit in enumerate(units)])
-    side = np.concatenate(
-        [unit * (values[k] - sample.offsets[k, plain]) for k, unit in enumerate(units)]
-    )
+def fitted_weights(layer: OutputLayer, sample: Sample, values: Array, ridge: float) -> Array:
+    plain, units = sample.plain, 1 / np.maximum(abs(values).max(axis=1), 1e-150)
+    matrix = np.concatenate([sample.matrix([(k, plain, unit)]) for k, unit in enumerate(units)])
+    sides = [unit * (values[k] - sample.offsets[k, plain]) for k, unit in enumerate(units)]
     stacked, sizes = with_ridge(layer, [matrix], ridge)
-    augmented = np.column_stack([stacked, np.pad(side, (0, layer.size))])
-    triangle = triangular_factor(np.nan_to_num(augmented))[: layer.size]
-    return Patch(box, scaling, solve_triangular(triangle[:, :-1], triangle[:, -1]) / sizes)
+    augmented = np.column_stack([stacked, np.concatenate([*sides, np.zeros(layer.size)])])
+    augmented[~np.isfinite(augmented)] = 0
+    triangle = triangular_factor(augmented)[: layer.size]
+    return np.asarray(dtrsv(triangle[:, :-1], triangle[:, -1]) / sizes)
 
 
 def with_ridge(layer: OutputLayer, parts: Sequence[Array], ridge: float) -> tuple[Array, Array]:

@@ -11,7 +11,7 @@ from pinncc.runtime.memory import Array
 from pinncc.runtime.pieces import OutputLayer, Patch, Patches, Sample
 from pinncc.solving import rows
 from pinncc.solving.cells import Cell, points_in
-from pinncc.solving.fitting import fitted_patch
+from pinncc.solving.fitting import fitted_weights
 from pinncc.solving.least_squares import BlockLeastSquares
 from pinncc.solving.task import Function, Task, worst_ratio
 
@@ -44,25 +44,28 @@ class Mosaic:
         ridge: float = 1e-7,
     ) -> "Mosaic":
         """Close to `start`, or else the lift. A linear problem needs no start."""
-        weights = np.zeros((len(cells), layer.size))
+        found = cls(task, layer, cells, np.zeros((len(cells), layer.size)), behind)
         if start and not task.model.equations.linear:
-            for own, cell in zip(weights, cells, strict=True):
+            for k, cell in enumerate(cells):
                 task.require_time()
                 count = 1.5 * layer.features.count / cell.share
                 points = points_in(task.model.domain, cell.extent, count)
-                own[:] = fitted_patch(
-                    task, layer, cell.box, points, start(points), cell.scaling, ridge
-                ).weights
-        return cls(task, layer, cells, weights, behind)
+                found.weights[k] = fitted_weights(
+                    layer, found.sample(k, points), start(points), ridge
+                )
+        return found
 
     @cached_property
     def patches(self) -> tuple[Patch, ...]:
         pairs = zip(self.cells, self.weights, strict=True)
         return tuple(Patch(cell.box, cell.scaling, weights) for cell, weights in pairs)
 
+    @cached_property
+    def _surface(self) -> Patches:
+        return Patches(self.layer.features, self.patches)
+
     def derivative(self, orders: Orders, points: Array) -> Array:
-        surface, task = Patches(self.layer.features, self.patches), self.task
-        return surface.derivative(task.model, task.parameters, orders, points)
+        return self._surface.derivative(self.task.model, self.task.parameters, orders, points)
 
     def __call__(self, points: Array) -> Array:
         return self.derivative((0,) * len(points), points)

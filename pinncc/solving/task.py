@@ -52,7 +52,7 @@ class Task:
     def lift(self, points: Array) -> Array:
         """[unknown][point]."""
         offsets = self.model.reading((0,) * len(points)).trial(points, self.parameters)
-        return np.array(np.broadcast_arrays(points[0], *offsets[: len(self.model.unknowns)])[1:])
+        return np.array([own + 0 * points[0] for own in offsets[: len(self.model.unknowns)]])
 
     def place(self, point: Array | float) -> str:
         return spelled(np.atleast_1d(point), self.model.variables, digits=6)

@@ -1,17 +1,18 @@
 """The functions that a window can hold, tabulated once for the compiled code."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache, cached_property
 
 import numpy as np
 from numpy.polynomial import Legendre, chebyshev, legendre
 
-from pinncc.runtime.equations import NODES
+from pinncc.runtime.equations import NODES, Orders
 from pinncc.runtime.features import Features
 from pinncc.runtime.memory import FLOAT64, Array, aligned_zeros
 from pinncc.runtime.model import Model
-from pinncc.runtime.pieces import Windows, taylor_basis, window_basis
+from pinncc.runtime.pieces import Windows
 from pinncc.solving.kernels.window import EXTRA_NODES, Grid, System
 from pinncc.solving.task import gentle_slope
 
@@ -22,6 +23,31 @@ WEAKEST = 1e-14  # singular value, relative, of a direction that is used
 TRUNCATION_MARGIN, ROUNDING_MARGIN = 1.5, 3.0  # by which the estimates are raised
 SIGNS = np.random.default_rng(0).choice([-1.0, 1.0], 1009)  # of the stand-ins for rounding
 NEAR = 1e-7  # how close to an edge the residual is checked, as a part of the window
+
+
+def window_basis(
+    features: Mapping[Orders, Array], fraction: Array, order: int, derivative: int
+) -> Array:
+    """A derivative of f^order * feature(2 f - 1) by f, from Leibniz's rule; [point][feature]."""
+    terms = (
+        (
+            math.comb(derivative, j)
+            * math.perm(order, j)
+            * 2.0 ** (derivative - j)
+            * fraction ** (order - j)
+        )[:, None]
+        * features[(derivative - j,)]
+        for j in range(min(order, derivative) + 1)
+    )
+    return np.asarray(sum(terms))
+
+
+def taylor_basis(fraction: Array, terms: int, derivative: int) -> Array:
+    """A derivative of 1, f, f^2, ...; [point][term]."""
+    powers = np.arange(terms)
+    return np.array([math.perm(k, derivative) for k in powers]) * fraction[:, None] ** (
+        powers - derivative
+    ).clip(0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,7 +1,9 @@
 """Spreads runs over this process, all cores, an executor or a GPU, and yields them as they end."""
 
+import gc
 import multiprocessing
 import os
+import pickle
 import queue
 import signal
 import sys
@@ -20,15 +22,18 @@ from pinncc.sweeping.runs import Result, Row, Work
 
 Finished = Generator[tuple[int, Result], None, None]
 
-CHUNK_SECONDS = 0.03  # of work in one message; an interruption loses little more
+CHUNK_SECONDS = 0.05  # of work in one message; an interruption loses little more
 MOST_WAITING = 256  # chunks on an executor of unknown size
 GPU_RUNS = 4096  # in one launch
 
 _inherited: list[Work] = []  # in a local worker
 
 
-def _on_executor(work: Any, rows: dict[int, Row], executor: Executor, room: int) -> Finished:
-    """Chunks start with one run, and then follow the measured pace."""
+def _on_executor(
+    work: Any, rows: dict[int, Row], executor: Executor, room: int, own: Work | None = None
+) -> Finished:
+    """Chunks start with one run, and then follow the measured pace. With work of its `own`, this
+    process takes runs too while it waits."""
     waiting, ended = deque(rows), queue.SimpleQueue[Future[Any]]()
     flying, size = dict[Future[Any], list[int]](), 1
     try:
@@ -40,8 +45,11 @@ def _on_executor(work: Any, rows: dict[int, Row], executor: Executor, room: int)
                 future = executor.submit(work, [rows[k] for k in chunk])
                 flying[future] = chunk
                 future.add_done_callback(ended.put)
+            while own and waiting and ended.empty():
+                yield (run := waiting.pop()), own.one(rows[run])
             future = ended.get()
-            results, seconds = future.result()
+            message, seconds = future.result()
+            results = pickle.loads(message)
             size = max(1, min(4 * size, int(CHUNK_SECONDS * len(results) / seconds)))
             yield from zip(flying.pop(future), results, strict=True)
     except BrokenExecutor as error:
@@ -63,19 +71,23 @@ def _start_worker(work: Work) -> None:
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     threading.Thread(target=follow_parent, daemon=True).start()
     threadpool_limits(1)
+    gc.freeze()  # a collection would copy all inherited pages
     _inherited.append(work)
 
 
-def _inherited_work(rows: Sequence[Row]) -> tuple[list[Result], float]:
+def _inherited_work(rows: Sequence[Row]) -> tuple[bytes, float]:
     return _inherited[0](rows)
 
 
 def _on_cores(work: Work, rows: dict[int, Row], cores: int) -> Finished:
+    """Sending a brief run's result costs a third of the run, so this process then takes a core."""
+    own = work if work.warm_up(next(iter(rows.values()))) else None
+    workers = cores - 1 if own else cores
     # A fork inherits the compiled kernels, and does not import the user's script again.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    pool = ProcessPoolExecutor(cores, context, _start_worker, (work,))
+    pool = ProcessPoolExecutor(workers, context, _start_worker, (work,))
     try:
-        yield from _on_executor(_inherited_work, rows, pool, 2 * cores)
+        yield from _on_executor(_inherited_work, rows, pool, 2 * workers, own)
     except BaseException:
         pool.shutdown(wait=False, cancel_futures=True)
         raise
@@ -104,7 +116,6 @@ def spread(work: Work, rows: dict[int, Row], executor: Executor | None) -> Finis
     elif (
         cores := min(available_cores(), len(rows))
     ) > 1 and not multiprocessing.current_process().daemon:
-        work.warm_up(next(iter(rows.values())))
         yield from _on_cores(work, rows, cores)
     else:
         yield from ((k, work.one(row)) for k, row in rows.items())

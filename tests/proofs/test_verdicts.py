@@ -115,6 +115,8 @@ def test_too_many_cells_is_undecided(monkeypatch):
     assert "50 cells were not enough" in str(report)
 
 
+# The interruption may land in a callback of the garbage collector; it is then repeated.
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")
 def test_too_much_time_is_undecided_in_any_thread(monkeypatch):
     problem, reports = decay(phi=t * (sin(1e6 * t) + cos(1e6 * t) + 1.5)), []
     monkeypatch.setattr(limits, "PROOF_CELLS", 10**12)

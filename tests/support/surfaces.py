@@ -52,8 +52,9 @@ def solution_of(kind):
 
 
 def probes(solution):
-    """[axis][point]: scattered, with corners of the box where they are in the domain."""
+    """[axis][point]: scattered, with some on faces, and one where pieces are likely to meet."""
     domain = solution.model.domain
     fractions = np.random.RandomState(0).uniform(-0.05, 1.05, (len(domain.box), 60)).clip(0, 1)
+    fractions[:, 1] = 0.5
     points = domain.from_unit(fractions)
     return points[:, domain.in_region(points)]
