@@ -4,12 +4,16 @@ import hashlib
 import importlib.util
 import os
 import shlex
+import shutil
 import uuid
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from pinncc.errors import FileError, StaleSolver, UsageError
+
+Built = TypeVar("Built")
 
 PACKAGE = Path(__file__).parent
 # A wheel holds the templates inside the package; a checkout holds them beside it.
@@ -63,9 +67,8 @@ def write_atomically(path: Path, content: str | bytes, durable: bool = False) ->
     """Readers, in other processes too, see the old file or the whole new one. If `durable`, that
     also holds after a power cut."""
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    in_cache = path.is_relative_to(cache_folder())
     try:
-        if in_cache:
+        if path.is_relative_to(cache_folder()):
             path.parent.mkdir(parents=True, exist_ok=True)
         try:
             with draft.open("wb") as file:
@@ -77,8 +80,33 @@ def write_atomically(path: Path, content: str | bytes, durable: bool = False) ->
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        advice = " Set PINNCC_CACHE_DIR to a folder that you can write to." if in_cache else ""
-        raise FileError(f"cannot write {path}: {error.strerror}.{advice}") from None
+        raise _unwritable(path, error) from None
+
+
+def _unwritable(path: Path, error: OSError) -> FileError:
+    in_cache = path.is_relative_to(cache_folder())
+    advice = " Set PINNCC_CACHE_DIR to a folder that you can write to." if in_cache else ""
+    return FileError(f"cannot write {path}: {error.strerror}.{advice}")
+
+
+def with_kernel_cache(
+    name: str, build: Callable[[str], Built], if_new: Callable[[], None] | None = None
+) -> Built:
+    """numba keeps its cache beside the file that a function claims to come from. `build` gets
+    such a file, in a folder of this name."""
+    anchor = cache_folder() / "kernels" / name / "anchor.py"
+    if anchor.exists():
+        try:
+            return build(str(anchor))
+        except Exception:  # numba never repairs a damaged cache; a real fault recurs below
+            shutil.rmtree(anchor.parent, ignore_errors=True)
+    write_atomically(anchor, "")
+    if if_new:
+        if_new()
+    try:
+        return build(str(anchor))
+    except OSError as error:
+        raise _unwritable(anchor.parent, error) from None
 
 
 def write_generated(path: Path, source: str) -> None:

@@ -34,6 +34,11 @@ def as_expression(value: Any, role: str) -> sp.Expr:
         or isinstance(expression, sp.Lambda)
     ):
         raise ProblemError(f"{role} must be a number or a sympy expression, not {quoted(value)}")
+    level = [expression]
+    for _ in range(limits.NESTING):  # sympy recurses, and Python's stack is short
+        level = list({id(part): part for node in level for part in node.args}.values())
+    if level:
+        raise ProblemError(f"{role} is nested more than {limits.NESTING} deep")
     return expression
 
 

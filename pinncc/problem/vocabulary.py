@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from itertools import islice
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -142,6 +143,11 @@ class Vocabulary:
                 if any(axis in axes_in(jump) for jump in value.atoms(*JUMPS, Where)):
                     self.fluxes.append(Flux(value, axis))
                 value = derivative(value, along(axis, 1, len(self.variables)))
+                if (
+                    next(islice(sp.preorder_traversal(value), limits.EXPRESSION_NODES, None), None)
+                    is not None
+                ):
+                    raise _Fault(f"has a derivative of over {limits.EXPRESSION_NODES:,} operations")
         if any(sum(jet.orders) > limits.ORDER for jet in value.atoms(Jet)):
             raise _Fault(f"has a derivative of order above {limits.ORDER}")
         return value

@@ -1,10 +1,8 @@
 """`@compiled`: numba functions on arrays, cached once per machine."""
 
-import pickle
-import shutil
 import sys
 from collections.abc import Callable, Sequence
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from types import FunctionType
 from typing import Any, TypeVar, cast
@@ -14,7 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from pinncc.files import cache_folder, digest, source_digest, write_atomically
+from pinncc.files import digest, source_digest, with_kernel_cache
 from pinncc.runtime import clock
 from pinncc.runtime.simd.target import TARGET
 
@@ -35,36 +33,23 @@ def _announce() -> None:
     print("pinncc is compiling for this machine. This happens once.", file=sys.stderr)
 
 
-def _anchor(function: Callable[..., Any]) -> Path:
-    """numba would miss an edit to a helper in another file, so the whole folder names the cache."""
-    folder = Path(function.__code__.co_filename).parent
-    key = digest(repr((source_digest(folder), _OPTIONS, TARGET, numba.__version__)))
-    return cache_folder() / "kernels" / f"{function.__name__}_{key}" / "anchor.py"
-
-
 def compiled(function: Function) -> Function:
     """For calls from Python, always with the same types."""
     entries: list[Any] = []
 
-    def build(anchor: Path, arguments: Sequence[Any]) -> Any:
-        if not anchor.exists():
-            _announce()
-            write_atomically(anchor, "")
-        code = function.__code__.replace(co_filename=str(anchor))
-        moved = FunctionType(code, function.__globals__)
+    def build(arguments: Sequence[Any], anchor: str) -> Any:
+        moved = FunctionType(function.__code__.replace(co_filename=anchor), function.__globals__)
         dispatcher = numba.njit(moved, cache=True, no_cfunc_wrapper=True, **_OPTIONS)
         dispatcher.compile(tuple(map(numba.typeof, arguments)))
         return dispatcher
 
     def call(*arguments: Any) -> Any:
         if not entries:
-            anchor = _anchor(function)
+            # numba would miss an edit to a helper in another file, so the folder names the cache.
+            source = source_digest(Path(function.__code__.co_filename).parent)
+            name = f"{function.__name__}_{digest(repr((source, TARGET, numba.__version__)))}"
             with clock.paused():
-                try:
-                    entries.append(build(anchor, arguments))
-                except (EOFError, pickle.UnpicklingError):  # numba never repairs a damaged cache
-                    shutil.rmtree(anchor.parent, ignore_errors=True)
-                    entries.append(build(anchor, arguments))
+                entries.append(with_kernel_cache(name, partial(build, arguments), _announce))
         return entries[0](*arguments)
 
     return cast(Function, call)

@@ -54,7 +54,7 @@ def _curves(solution: "Solution", figure: Any) -> None:
         if (seen := solution.observations) is not None:
             axes.scatter(seen.points[0], seen.values[k], s=12, color=line.get_color())
         below.plot(
-            x, np.where(small[k] > 0, small[k], np.nan), color=line.get_color(), linewidth=0.7
+            x, np.where(small[k] > 0, small[k], np.nan), ".", color=line.get_color(), markersize=1
         )
         axes.set_ylabel(name if panels == len(sizes) else "")
     if panels < len(sizes):
@@ -62,8 +62,9 @@ def _curves(solution: "Solution", figure: Any) -> None:
     below.set(
         xlabel=_label(model.variables[0]),
         ylabel=title,
-        yscale="log" if (small > 0).any() else "linear",
     )
+    if len(shown := small[(small > 0) & (small < np.inf)]):
+        below.set(yscale="log", ylim=(max(shown.min(), shown.max() / 1e8) / 10, shown.max() * 10))
 
 
 def _fields(solution: "Solution", figure: Any) -> None:

@@ -37,6 +37,8 @@ def _rows(model: Model, parameters: Any, seeds: Any) -> list[Row]:
         )
         for key, values in (parameters or {}).items()
     }
+    if isinstance(seeds, range):  # it may be too long to write out
+        seeds = seeds[: limits.SWEEP_RUNS + 1]
     seeds = np.array(0 if seeds is None else seeds, object)
     shapes = {own.shape for own in (seeds, *columns.values())} - {()}
     if len(shapes) != 1 or len(shape := shapes.pop()) != 1:
@@ -45,7 +47,7 @@ def _rows(model: Model, parameters: Any, seeds: Any) -> list[Row]:
             "use numpy.meshgrid and ravel"
         )
     if shape[0] > limits.SWEEP_RUNS:
-        raise UsageError(f"a sweep may have {limits.SWEEP_RUNS:,} runs, not {shape[0]:,}")
+        raise UsageError(f"a sweep may have at most {limits.SWEEP_RUNS:,} runs")
     if spoilt := [name for name, values in columns.items() if not np.isfinite(values).all()]:
         raise UsageError(f"the values of {listed(spoilt)} must be finite")
     rows = zip(

@@ -9,7 +9,7 @@ import numba
 import numpy as np
 
 from pinncc.errors import UsageError
-from pinncc.files import cache_folder, write_atomically
+from pinncc.files import with_kernel_cache
 from pinncc.runtime.cuda import steps
 from pinncc.runtime.cuda.intrinsics import intrinsics
 from pinncc.runtime.cuda.linking import Linked
@@ -138,11 +138,8 @@ def compiled_kernel(arrangement: Arrangement) -> Any:
     cuda, linked = import_cuda(), arrangement.linked()
     if arrangement.gpu.simulated:
         return cuda.jit(linked.function())
-    anchor = cache_folder() / "kernels" / f"cuda_{linked.key}" / "anchor.py"
-    if not anchor.exists():
-        write_atomically(anchor, "")
     build = cuda.jit(arrangement.signature, cache=True, launch_bounds=arrangement.launch_bounds)
-    kernel = build(linked.function(anchor))
+    kernel = with_kernel_cache(f"cuda_{linked.key}", lambda file: build(linked.function(file)))
     if arrangement.shared_bytes > DEFAULT_SHARED_BYTES:
         _allow_shared_memory(kernel, arrangement.gpu.shared_bytes)
     return kernel

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -48,7 +47,7 @@ class Linked:
     def key(self) -> str:
         return digest(repr(self._meaning))
 
-    def function(self, anchor: Path | None = None) -> FunctionType:
-        """numba keeps its cache beside the file that a function claims to come from."""
-        code = self._code.replace(co_filename=str(anchor)) if anchor else self._code
+    def function(self, file: str | None = None) -> FunctionType:
+        """The kernel, as if it came from this file."""
+        code = self._code.replace(co_filename=file) if file else self._code
         return FunctionType(code, self._scope)

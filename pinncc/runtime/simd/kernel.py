@@ -5,10 +5,9 @@ code. So a new equation compiles only its own few lines, and no edit can meet st
 """
 
 import ctypes
-import shutil
 import threading
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from types import FunctionType
 from typing import Annotated, Any, TypeAlias
@@ -18,7 +17,8 @@ import numpy as np
 from llvmlite import binding
 from numba import types
 
-from pinncc.files import cache_folder, digest, source_digest, write_atomically
+from pinncc.files import digest, source_digest, with_kernel_cache
+from pinncc.runtime import clock
 from pinncc.runtime.simd.target import TARGET
 from pinncc.runtime.simd.tile import Tile
 
@@ -51,7 +51,7 @@ class Kernel:
 
     def address(self, dtype: np.dtype[Any]) -> int:
         if dtype not in self._addresses:
-            with _compiling:
+            with _compiling, clock.paused():
                 self._addresses[dtype] = _linked[self._link(dtype).symbol].address
         return self._addresses[dtype]
 
@@ -91,12 +91,14 @@ class Kernel:
         )
         symbol = f"{code.co_name}_{key}"
         if symbol not in _linked:
-            # numba keeps its cache beside the file that a function claims to come from, and
-            # needs the function's module to be importable when it loads that cache.
-            anchor = cache_folder() / "kernels" / symbol / "anchor.py"
-            moved = code.replace(co_filename=str(anchor), co_qualname=symbol, co_firstlineno=1)
-            function = FunctionType(moved, scope | {"__name__": __name__})
-            _linked[symbol] = _compile(function, signature, anchor)
+
+            def build(anchor: str) -> Any:
+                # numba needs the function's module to be importable when it loads the cache.
+                moved = code.replace(co_filename=anchor, co_qualname=symbol, co_firstlineno=1)
+                function = FunctionType(moved, scope | {"__name__": __name__})
+                return numba.cfunc(signature, error_model="numpy", cache=True)(function)
+
+            _linked[symbol] = with_kernel_cache(symbol, build)
             binding.add_symbol(symbol, _linked[symbol].address)
         return types.ExternalFunction(symbol, signature)
 
@@ -109,14 +111,3 @@ def _meaning(value: Any) -> object:
     if isinstance(value, types.ExternalFunction):
         return value.symbol
     return getattr(value, "__name__", value)
-
-
-def _compile(function: FunctionType, signature: Any, anchor: Path) -> Any:
-    build = partial(numba.cfunc, signature, error_model="numpy", cache=True)
-    if anchor.exists():
-        try:
-            return build()(function)
-        except Exception:  # numba never repairs a damaged cache; a real fault recurs below
-            shutil.rmtree(anchor.parent, ignore_errors=True)
-    write_atomically(anchor, "")
-    return build()(function)

@@ -22,6 +22,11 @@ for dtype, tolerance in [("float64", 1e-10), ("float32", 1e-4)]:
 from pinncc.runtime.simd.target import TARGET
 print(TARGET.register_bytes)
 """
+SOLVING = """
+solution = pinncc.solve(decay(order=2))
+assert abs(solution(points) - np.cos(points)).max() < 1e-8
+assert abs(solution.diff()(points) + np.sin(points)).max() < 1e-7
+"""
 x86 = pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="needs an x86 CPU")
 
 
@@ -40,12 +45,14 @@ def test_registers_follow_the_features(features, shape):
 
 
 def test_generic_target():
-    assert python(AGAINST_ORACLE, NUMBA_CPU_NAME="generic").split() == ["16"]
+    assert python(AGAINST_ORACLE + SOLVING, NUMBA_CPU_NAME="generic").split() == ["16"]
 
 
 @pytest.mark.skipif("+avx2" not in TARGET.features.split(","), reason="needs AVX2")
 def test_avx2_target():
-    output = python(AGAINST_ORACLE, NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="+avx,+avx2,+fma")
+    output = python(
+        AGAINST_ORACLE + SOLVING, NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="+avx,+avx2,+fma"
+    )
     assert output.split() == ["32"]
 
 
