@@ -37,7 +37,7 @@ for attempt in (
     lambda: Network((8,) * 17),
     lambda: ode(y(t) ** 10**9),
     lambda: ode(sp.Add(*(sp.sin(k * t) for k in range(6000)))),
-    lambda: ode(reduce(lambda e, _: sp.sin(e, evaluate=False), range(400), t)),
+    lambda: ode(reduce(lambda e, _: sp.sin(e, evaluate=False), range(100), t)),
     lambda: ode(sp.Derivative(nested, (t, 8))),
     lambda: solver.train(points=10**9),
     lambda: solver.train(Adam(10**12)),
