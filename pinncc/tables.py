@@ -17,6 +17,7 @@ from pinncc.text import listed, printable
 SEPARATORS = ";\t,| "  # a semicolon first, so that one column may have decimal commas
 MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "-"}
 _UNIT = re.compile(r"\s*[(\[].*[)\]]$")
+_COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's #N/A or #DIV/0!
 _NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
@@ -73,11 +74,11 @@ def _sheet(
     if best is None:
         return None
     body = [
-        (n, row)
-        for n, row in rows[best[0] + 1 :]
-        if not row[0].startswith("#") or row[0].upper() == "#N/A"
+        (n, row) for n, row in rows[best[0] + 1 :] if row != best[3] and not _COMMENT.match(row[0])
     ]
-    return _Sheet(separator, best[1], best[2], [(n, row) for n, row in body if row != best[3]])
+    if body and not any(cell[:1].isdigit() or _NUMBER.fullmatch(cell) for cell in body[0][1]):
+        body = body[1:]  # a row of units
+    return _Sheet(separator, best[1], best[2], body)
 
 
 def _require_clear_marks(cells: dict[str, int], separator: str, path: Path) -> None:

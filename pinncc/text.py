@@ -14,7 +14,7 @@ def listed(names: Iterable[object]) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'s' * (count != 1)}"
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def labelled(lines: Iterable[tuple[str, str]]) -> str:

@@ -29,6 +29,7 @@ def read(tmp_path):
         "sep=;\n T ; Y \n0.5;.001\n2;\N{MINUS SIGN}4.25\n",
         'note,"y [mg/L]","t (s)"\n"a, b","0,001","0,5"\nc,"-4,25",2\n',
         "# t y\n  0.5   0.001\n# a pause\n  2    -4.25\n",
+        "t,y\ns,mg/L\n0.5,0.001\n2,-4.25\n",
         ",t,y,\n0,0.5,0.001,\n1,2,-4.25,\n",
         "Temperature in \N{DEGREE SIGN}C\nt,y\n0.5,0.001\n2,-4.25\n".encode("cp1252"),
     ],
@@ -57,6 +58,7 @@ def test_one_column_with_decimal_commas(read):
     [
         ("0.5,1\n2,3\n", "no header row that names t"),
         ("t,y\n1,2\n".encode("utf-16"), "UTF-8"),
+        ("t,y\n1,2\n#DIV/0!,3\n", "line 3: #DIV/0! under t"),
         ("t,y,y\n1,2,3\n", "unclear which column is y"),
         ("t,y\n0,5,1,5\n", "line 2: there are more cells than headings"),
         ("t,y\n1,2\n2,<0.1\n", "line 3: <0.1 under y is not a plain number"),

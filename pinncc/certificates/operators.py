@@ -57,13 +57,12 @@ def largest(setting: Setting, expression: sp.Expr) -> Ceiling:
     )
 
 
-def _sign(setting: Setting, expression: sp.Expr, failure: str) -> tuple[int, float]:
-    """And a lower bound on its size."""
-    for sign in (1, -1):
-        if (found := largest(setting, -sign * expression)).bound < 0:
-            return sign, -found.bound
-        failure += f" near {found.worst_place}" * (sign == 1)
-    raise NotCertified(failure)
+def _sign(setting: Setting, expression: sp.Expr, failure: str) -> int:
+    if largest(setting, expression).bound < 0:
+        return -1
+    if (found := largest(setting, -expression)).bound < 0:
+        return 1
+    raise NotCertified(f"{failure} near {found.worst_place}")
 
 
 def _dirichlet_data(statement: Statement) -> dict[Site, sp.Expr]:
@@ -96,7 +95,7 @@ def read_operator(setting: Setting, linear: bool) -> Operator:
     space = [a for a in axes if any(sum(orders) == 2 and orders[a] for orders in coefficients)]
     raw = Operator(coefficients, -without_jets(equation.residual), space, data)
     if len(space) == statement.inputs:
-        factor = _sign(setting, raw.coefficient(0, 0), "the equation is not provably elliptic")[0]
+        factor = _sign(setting, raw.coefficient(0, 0), "the equation is not provably elliptic")
     else:
         [time] = set(axes) - set(space)
         starts = [at for site in data for axis, at in site if axis == time]
@@ -140,6 +139,6 @@ def verify_signs(setting: Setting, operator: Operator) -> Signs:
         (
             f"L is linear and {kind}, with eigenvalues above {rounded_up(found.bound)[1:]}",
             f"its coefficient of order zero is at most {c}",
-            f"the value is given on the whole {'parabolic ' * (kind != 'elliptic')}boundary",
+            f"the value is given on the whole {'' if kind == 'elliptic' else 'parabolic '}boundary",
         ),
     )

@@ -47,7 +47,7 @@ class Naming:
         if orders == COMBINED:
             return "_mixed"
         letters = self.variables if all(len(name) == 1 for name in self.variables) else "xyzw"
-        return f"_{''.join(a * k for a, k in zip(letters, orders, strict=False))}" * any(orders)
+        return f"_{''.join(a * k for a, k in zip(letters, orders, strict=False))}".rstrip("_")
 
     def jets(self, symbols: Iterable[sp.Symbol]) -> dict[sp.Symbol, str]:
         """Like `n_xx`, with a number for later outputs, and `_at1` for a linked point."""

@@ -15,9 +15,6 @@ from pinncc.runtime.layout import Layout
 class Cpu:
     """A tile lies in vector registers. One thread loops over all neurons."""
 
-    prefix = ""
-    barrier: tuple[str, ...] = ()
-
     def printer(self, names: Mapping[sp.Symbol, str]) -> Printer:
         return Printer("simd", names)
 
@@ -70,8 +67,6 @@ class Cuda(Cpu):
     threads takes its own neurons. Names of arrays are places in m."""
 
     layout: Layout
-    prefix = "cuda_"
-    barrier = ("cuda.syncthreads()",)
 
     def printer(self, names: Mapping[sp.Symbol, str]) -> Printer:
         return ScalarPrinter("math.", names, "real({})")
@@ -103,11 +98,11 @@ class Cuda(Cpu):
         return f"cuda_{name}({', '.join(tiles)})"
 
     def push_forward(self, n: int, shape: str) -> list[str]:
-        return [*self.barrier, f"block_push_forward(z{n}, W{n}, a{n - 1}, {shape})"]
+        return ["cuda.syncthreads()", f"block_push_forward(z{n}, W{n}, a{n - 1}, {shape})"]
 
     def pull_back(self, n: int, shape: str) -> list[str]:
         return [
-            *self.barrier,
+            "cuda.syncthreads()",
             f"block_add_outer(W{n}, z{n}, a{n - 1}, {shape})",
             f"block_pull_back(back, W{n}, z{n}, {shape})",
         ]

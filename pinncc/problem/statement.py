@@ -87,7 +87,7 @@ class Statement:
         return Notation(self.variables, self.unknowns, self.parameters)
 
     def spelled(self, relation: Relation) -> str:
-        place = " on the boundary" * relation.on_boundary
+        place = " on the boundary" if relation.on_boundary else ""
         return f"{self.show(relation.left)} = {self.show(relation.right)}{place}"
 
     def order(self, unknown: int, axis: int | None = None) -> int:

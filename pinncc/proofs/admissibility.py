@@ -134,7 +134,7 @@ class _Obligations:
     def each(self) -> Iterator[tuple[str, Callable[[], str | None]]]:
         statement, part = self.trial.statement, self.trial.parts[self.unknown]
         order = statement.order(self.unknown)
-        owner = f" of {statement.show.unknowns[self.unknown]}" * (len(statement.unknowns) > 1)
+        owner = f" of {statement.show.unknowns[self.unknown]}" if statement.unknowns[1:] else ""
         smooth = f"continuously differentiable to order {order}" if order else "continuous"
         if part.open_data and statement.phi[self.unknown] is not None:
             yield f"phi{owner} meets the conditions and imposes no others", self.overconstraint
@@ -152,7 +152,10 @@ class _Obligations:
         for level in part.levels:
             claim = f"phi{owner} has a simple zero where {statement.show(level)} = 0"
             yield claim, partial(self.wrong_order_on_level, level)
-        yield f"phi{owner} has no {'other ' * bool(part.pins or part.levels)}zero", self.stray_zero
+        yield (
+            f"phi{owner} has no {'other ' if part.pins or part.levels else ''}zero",
+            self.stray_zero,
+        )
 
     def overconstraint(self) -> str:
         """Cancelling the highest derivative of N in a condition cancels all the lower ones."""

@@ -76,7 +76,8 @@ class Domain:
             )
             place = spelled(points[:, inside.argmin()], variables)
             raise UsageError(
-                f"{place} lies outside the domain ({'a region within ' * self.is_region}{ranges})"
+                f"{place} lies outside the domain "
+                f"({'a region within ' if self.is_region else ''}{ranges})"
             )
 
 

@@ -36,7 +36,7 @@ def real(value: Any, name: str) -> float:
 def positive(value: Any, name: str, or_zero: bool = False) -> float:
     number = real(value, name)
     if number < 0 or (number == 0 and not or_zero):
-        raise UsageError(f"{name} must be positive{' or 0' * or_zero}, not {value!r}")
+        raise UsageError(f"{name} must be positive{' or 0' if or_zero else ''}, not {value!r}")
     return number
 
 

@@ -37,7 +37,7 @@ def as_constraint(condition: Relation, statement: Statement) -> LinearCondition 
     )
     data = resolved(form.data, space)
     if not is_smooth(data, space, statement.order(condition.jets[0].index)):
-        where = " inside the region" * condition.on_boundary
+        where = " inside the region" if condition.on_boundary else ""
         return Penalty(condition, f"its data are not provably smooth{where}")
     return LinearCondition(form.coefficients, data)
 

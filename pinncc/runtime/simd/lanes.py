@@ -126,7 +126,7 @@ class Lanes:
     def libm(self, name: str, *others: "Lanes") -> "Lanes":
         """A function of the C library, one lane at a time."""
         builder, number = self.builder, self.type.element
-        symbol = name + "f" * (self.bits == 32)
+        symbol = f"{name}f" if self.bits == 32 else name
         function = declare(builder, symbol, number, *[number] * (1 + len(others)))
 
         def each_lane(*registers: ir.Value) -> ir.Value:
