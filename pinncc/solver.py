@@ -11,7 +11,7 @@ import numpy as np
 from pinncc.errors import NotConverged, PinnccError, UsageError
 from pinncc.runtime import clock, options, training
 from pinncc.runtime.collocation import real_array
-from pinncc.runtime.extensions import solver_module
+from pinncc.runtime.extensions import carried_solver
 from pinncc.runtime.job import Job
 from pinncc.runtime.layout import INITIALISATIONS
 from pinncc.runtime.memory import Array
@@ -24,11 +24,6 @@ from pinncc.solving.strategy import solve_task
 from pinncc.solving.task import Task
 
 
-def _solver_for(tree: Mapping[str, Any], allow_inadmissible: bool) -> "Solver":
-    solver: Solver = solver_module(tree, allow_inadmissible).solver
-    return solver
-
-
 class Solver:
     def __init__(self, model: Model) -> None:
         self.model, self.verdict = model, model.verdict
@@ -36,7 +31,7 @@ class Solver:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Another process needs only pinncc: it compiles the problem itself, once."""
-        return _solver_for, (self.model.tree, self.verdict != "admissible")
+        return carried_solver, (self.model.tree, self.verdict)
 
     def solve(
         self,

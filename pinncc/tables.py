@@ -16,9 +16,11 @@ from pinncc.text import listed, printable
 
 SEPARATORS = ";\t,| "  # a semicolon first, so that one column may have decimal commas
 MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "-"}
-_UNIT = re.compile(r"\s*[(\[].*[)\]]$")
+_BAD_QUOTES = ["0"]
+_UNIT = re.compile(r"\s*([(\[].*[)\]]|/.+)$")
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]?$)")  # but not a spreadsheet's #N/A or #DIV/0!
-_NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
+_NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eEdD][-+]?[0-9]+)?")
+_AS_PYTHON = str.maketrans(",dD", ".ee")  # Fortran writes 1D+02
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
@@ -56,20 +58,34 @@ class _Sheet:
     rows: list[tuple[int, list[str]]]  # with their line numbers
 
 
+def _rows(text: str, separator: str) -> list[tuple[int, list[str]]]:
+    """Those that are not empty. A faulty one may be a title, so it is only marked."""
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True, strict=True)
+    rows, line = [], 1
+    while True:
+        try:
+            for row in reader:
+                rows.append((line, [cell.strip() for cell in row]))
+                line = reader.line_num + 1
+        except csv.Error:
+            rows.append((line, _BAD_QUOTES))
+            line = reader.line_num + 1
+        else:
+            return [(line, row) for line, row in rows if any(row)]
+
+
 def _sheet(
     text: str, separator: str, required: Sequence[str], names: Sequence[str]
 ) -> _Sheet | None:
     """The header is the row that names the most, of those before the first numbers."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    rows = [(reader.line_num, [cell.strip() for cell in row]) for row in reader]
-    rows = [(line, row) for line, row in rows if any(row)]
-    best = None
+    rows, best = _rows(text, separator), None
     for k, (_, row) in enumerate(rows[:200]):
-        row = row[1:] if separator == " " and row[0] == "#" else row
-        columns = match_columns(row, names)
+        # Between spaces, neither a comment's mark nor a unit is a column.
+        headings = [c for c in row if separator != " " or not (c == "#" or _UNIT.match(c))]
+        columns = match_columns(headings, names)
         if set(required) <= set(columns) and (best is None or len(columns) >= len(best[1])):
-            best = k, columns, len(row), row
-        elif best and all(_NUMBER.fullmatch(cell) for cell in row if cell):
+            best = k, columns, len(headings), row
+        elif best and any(map(_NUMBER.fullmatch, row[best[1][required[0]][0] :][:1])):
             break
     if best is None:
         return None
@@ -105,17 +121,26 @@ def read_table(
     try:
         text = path.read_text("utf-8-sig", errors="replace").replace("\N{MINUS SIGN}", "-")
         sheets = [s for separator in SEPARATORS if (s := _sheet(text, separator, required, names))]
-    except (OSError, csv.Error) as error:
-        raise FileError(f"cannot read {path}: {getattr(error, 'strerror', error)}") from None
+    except OSError as error:
+        raise FileError(f"cannot read {path}: {error.strerror}") from None
+    if not sheets and "\0" in text:
+        raise FileError(f"{path} is not text in UTF-8; save it as CSV in that encoding")
     if not sheets:
+        first = printable(text.strip().partition("\n")[0][:60])
         raise FileError(
-            f"{path} has no header row that names {listed(required)}. "
-            "A table must be text in UTF-8, such as CSV"
+            f"{path} has no header row that names {listed(required)}; its first line is: {first}"
         )
     sheet = max(sheets, key=lambda sheet: len(sheet.columns))
     columns, cells = one_column_each(sheet.columns, path), dict[str, int]()
     table = np.full((len(columns), len(sheet.rows)), np.nan)
     for k, (line, row) in enumerate(sheet.rows):
+        if row is _BAD_QUOTES:
+            raise FileError(f"{path}, line {line}: a quote is not closed, or has text after it")
+        if sheet.separator == " " and sum(map(bool, row)) < sheet.width:
+            raise FileError(
+                f"{path}, line {line}: there are fewer cells than headings. Between spaces, "
+                "a heading is one word and a gap is NA"
+            )
         if any(row[sheet.width :]):
             raise FileError(
                 f"{path}, line {line}: there are more cells than headings. "
@@ -125,7 +150,8 @@ def read_table(
             if (cell := row[column] if column < len(row) else "").casefold() in MISSING:
                 continue
             if not (
-                _NUMBER.fullmatch(cell) and math.isfinite(value := float(cell.replace(",", ".")))
+                _NUMBER.fullmatch(cell)
+                and math.isfinite(value := float(cell.translate(_AS_PYTHON)))
             ):
                 raise FileError(
                     f"{path}, line {line}: "

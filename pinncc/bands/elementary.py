@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -55,7 +55,20 @@ _EXPANSIONS = {
 }
 
 
+def _bessel_series(order: int, x: arb_series) -> arb_series:
+    """2 J_n' = J_(n-1) - J_(n+1)."""
+    (centre, disc), terms = x.coeffs(), []
+    row = [centre.bessel_j(order + k) for k in range(-TERMS, TERMS + 1)]
+    for k in range(1, TERMS + 1):
+        terms.append(row[len(row) // 2])
+        row = [(below - above) * disc / (2 * k) for below, above in zip(row, row[2:], strict=False)]
+    return arb_series(terms, prec=TERMS)
+
+
 def _expansion(function: sp.Expr) -> Expansion | None:
+    if isinstance(function, sp.besselj) and function.order.is_Integer:  # |J_n| <= exp |Im z|
+        series = partial(_bessel_series, int(function.order))
+        return Expansion(series, lambda _: 16, lambda _: 2 * arb(16).exp())
     if not function.is_Pow:
         return _EXPANSIONS.get(type(function))
     p = ball(function.exp)
@@ -131,8 +144,8 @@ def applied(function: sp.Expr, x: Band) -> Band:
     if (expansion := _expansion(function)) is None:
         return by_range(function, {ARGUMENT: x}, np.array(True))
     band = _by_series(function, expansion, x)
-    # Near their zeros, sin and cos are accurate only in absolute terms.
-    band = band.widened(LIBRARY_ERROR * (band.size + function.has(sp.sin, sp.cos)))
+    # Near their zeros, waves are accurate only in absolute terms.
+    band = band.widened(LIBRARY_ERROR * (band.size + function.has(sp.sin, sp.cos, sp.besselj)))
     if (lost := ~(band.size < np.inf) & (x.size < np.inf)).any():
         return chosen(lost, by_range(function, {ARGUMENT: x}, lost), band)
     return band

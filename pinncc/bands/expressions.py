@@ -67,8 +67,9 @@ class Scope:
             return _switched(*self.all(node.args))
         if type(node) in _IN_OTHER_TERMS:
             return self(_IN_OTHER_TERMS[type(node)](*node.args))
-        if len(node.args) == 1:
-            return applied(node.func(ARGUMENT), self(*node.args))
+        *others, last = node.args
+        if not any(other.free_symbols for other in others):
+            return applied(node.func(*others, ARGUMENT), self(last))
         arguments = {sp.Dummy(real=True): band for band in self.all(node.args)}
         return by_range(node.func(*arguments), arguments, np.array(True))
 

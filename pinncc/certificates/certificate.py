@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from decimal import ROUND_CEILING, Context
 from typing import Any
 
+from pinncc.errors import NotCertified
 from pinncc.text import Lines, printable
 
 
@@ -37,6 +38,10 @@ class Certificate(Lines):
     hypotheses: tuple[str, ...]
     constants: tuple[Figure, ...]
     further: tuple[Figure, ...] = ()  # the papers' own bounds, where they apply
+
+    def __post_init__(self) -> None:
+        if not all(map(math.isfinite, self.bound.values())):
+            raise NotCertified("the solution or the problem's data are not provably finite")
 
     @property
     def lines(self) -> list[tuple[str, str]]:

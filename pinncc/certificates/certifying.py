@@ -27,6 +27,8 @@ def certify(solution: Solution, time_limit: float = limits.CERTIFICATE_SECONDS) 
     model, deadline = solution.model, clock.now() + positive(time_limit, "time_limit")
     if len(model.variables) > 2:
         raise NotCertified(f"certificates cover one or two inputs, not {len(model.variables)}")
+    if model.equations.fluxes:
+        raise NotCertified("the theorems need continuous coefficients, but a flux has a jump")
     statement = Statement.from_tree(model.tree)
     subject = Subject(
         solution, Setting(statement, model.domain, solution.parameter_values, deadline)

@@ -24,7 +24,7 @@ def _legs(cells: Cells, start: float) -> list[Cells]:
 
 def certify_initial_values(subject: Subject) -> Certificate:
     setting, names = subject.setting, subject.solution.unknowns
-    system = FirstOrder.of(setting.statement)
+    system = FirstOrder.of(setting)
     windows, failure = subject.solved_closely()
     if windows is None:
         raise NotCertified(f"the true solution could not be followed over the domain: {failure}")
@@ -47,7 +47,7 @@ def certify_initial_values(subject: Subject) -> Certificate:
             Figure(f"correction({name})", distance, "sup |solution - v|, with jumps and rounding"),
             Figure(f"remainder({name})", remainder, "sup |v - truth|, from v's defect and jumps"),
         ]
-    scalar = len(system.states) == 1
+    scalar = len(system.states) == 1 and subject.solution.verdict == "admissible"
     return Certificate(
         dict(zip(names, bounds.tolist(), strict=True)),
         "Grönwall's inequality in a moving norm, for the solution less a computed correction, v",
@@ -102,7 +102,7 @@ def _first_papers_figures(
         Figure(
             "Theorem 4",
             growth * (integral + _jumps(subject, system)) * UP,
-            f"exp(K |t - t0|) (integral of |r| + jumps), with Lipschitz constant K = {kappa:.3g}",
+            f"exp(K |t - t0|) (integral of |r| + jumps), before rounding; K = {kappa:.3g}",
         ),
         Figure("Theorem 5", growth * sampled, f"the same from {SAMPLES:,} samples", proved=False),
     )

@@ -19,6 +19,7 @@ from pinncc.certificates.collocation import Family, Sheets, Splines, least_squar
 from pinncc.certificates.operators import Operator, Signs, largest, read_operator, verify_signs
 from pinncc.certificates.subject import Subject, assembled, linear_parts
 from pinncc.errors import NotCertified
+from pinncc.intervals.smoothness import is_smooth
 from pinncc.runtime.memory import Array
 from pinncc.runtime.pieces import Windows
 from pinncc.symbolic.symbols import NETWORK, Jet, substituted, with_lower_orders
@@ -89,6 +90,8 @@ def _form(setting: Setting) -> sp.Expr:
     statement = setting.statement
     if not statement.levels:
         return Jet(NETWORK, 0, (0,) * statement.inputs)
+    if not all(is_smooth(level, statement.space, 2) for level in statement.space.levels):
+        raise NotCertified("the region's inequalities are not provably smooth")
     trial = build_trial(replace(statement, phi=(None,), lift=(None,), soft=False))
     if trial.penalties:
         raise NotCertified(f"the boundary condition is out of scope: {trial.penalties[0].reason}")
@@ -138,13 +141,19 @@ def certify_by_barrier(subject: Subject) -> Certificate:
     defect = ceiling(v.residual, v.cells(setting), SMALL * guess / constant)
     mismatch = _mismatch(setting, operator, v, SMALL * guess)
     remainder = (constant * (defect.bound + signs.reaction * mismatch) + mismatch) * UP
-    if remainder == np.inf:
-        raise NotCertified(f"the equation or its data are singular near {defect.worst_place}")
+    if not remainder < np.inf:
+        place = "on the boundary" if defect.bound < np.inf else f"near {defect.worst_place}"
+        raise NotCertified(f"the equation or its data are singular {place}")
     [distance] = subject.distance(v.values, v.polynomials.edges[0])
     residual, bound = subject.residual([operator.residual]).bound, (distance + remainder) * UP
     further: tuple[Figure, ...] = ()
     if _is_smooth_and_exact(subject):
-        further = _second_papers_figures(setting, operator, signs, constant, residual, bound)
+        direct = (constant * residual + subject.rounding()) * UP
+        bound = min(bound, direct)
+        further = (
+            Figure("C sup |r|", direct, "the max error, with rounding but no correction"),
+            _second_papers_figure(setting, operator, signs, constant, residual, bound),
+        )
     return Certificate(
         {name: float(bound)},
         "the maximum principle, for the solution less a computed correction, v",
@@ -165,14 +174,14 @@ def _is_smooth_and_exact(subject: Subject) -> bool:
     return one_piece and subject.solution.verdict == "admissible" and not subject.trial.penalties
 
 
-def _second_papers_figures(
+def _second_papers_figure(
     setting: Setting,
     operator: Operator,
     signs: Signs,
     constant: float,
     residual: float,
     bound: float,
-) -> tuple[Figure, ...]:
+) -> Figure:
     """From the energy identity: lambda |grad e|^2 <= |r| |e| + B |grad e| |e| + c |e|^2."""
     drift = math.sqrt(max(0, largest(setting, operator.drift).bound))
     volume, least = math.prod(setting.cells().widths[0]), signs.ellipticity
@@ -182,11 +191,5 @@ def _second_papers_figures(
         return math.sqrt(volume) * math.hypot(error, slope) * UP
 
     norm = "H1" if len(operator.space) == setting.statement.inputs else "L2(H1)"
-    return (
-        Figure("C sup |r|", constant * residual * UP, "the max error, with no correction"),
-        Figure(
-            f"{norm} error",
-            h1(min(bound, constant * residual), residual),
-            f"at most {h1(constant, 1) * 1.01:.3g} sup |r|, as the boundary data are met exactly",
-        ),
-    )
+    meaning = f"before rounding; at most {h1(constant, 1) * 1.01:.3g} sup |r|"
+    return Figure(f"{norm} error", h1(min(bound, constant * residual), residual), meaning)

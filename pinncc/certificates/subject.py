@@ -98,6 +98,12 @@ class Subject:
             raise NotCertified(f"the solution is not provably finite near {found.worst_place}")
         return found.bounds
 
+    def rounding(self) -> float:
+        """The exact value and the computed one both lie in a band."""
+        return ceiling(
+            lambda cells: Band.constant(cells.basis, 0, 2 * self.values(cells).radius), self.cells()
+        ).bound
+
     def residual(self, expressions: Sequence[sp.Expr]) -> Ceiling:
         jets = jets_in(*expressions)
 

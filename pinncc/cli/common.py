@@ -113,7 +113,10 @@ def reports(command: Callable[..., Result]) -> Callable[..., None]:
         try:
             text, data, status = command(**arguments)
         except KeyboardInterrupt:
-            click.echo("\nInterrupted.", err=True)
+            kept = arguments.get("checkpoint") or "vary" in arguments
+            click.echo(
+                f"\nInterrupted.{' The same command goes on from here.' if kept else ''}", err=True
+            )
             sys.exit(INTERRUPTED)
         except (PinnccError, MemoryError) as error:
             click.echo(f"Error: {str(error) or 'out of memory'}", err=True)

@@ -46,9 +46,8 @@ def evaluate(file: Path, grid: int | None, at: Path | None, output: Path | None)
         raise UsageError("--at takes neither --grid, nor its own file as the output")
     model = (solution := pinncc.load(file)).model
     if at:
-        columns = read_table(at, model.variables)
+        columns = read_table(at, model.variables, model.unknowns)  # so that T is not taken for t
         points = np.array([columns[name] for name in model.variables])
-        points = points[:, ~np.isnan(points).all(axis=0)]
         if np.isnan(points).any() or not points.size:
             raise UsageError(
                 f"{at} must have points, each with a value of {listed(model.variables)}"

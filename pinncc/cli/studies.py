@@ -38,7 +38,13 @@ def _sigma(context: Any, option: Any, texts: tuple[str, ...]) -> float | dict[st
     callback=_sigma,
     help="The noise's standard deviation.  [default: estimated]",
 )
-@click.option("--bounds", multiple=True, type=(str, float, float), metavar="NAME LOW HIGH")
+@click.option(
+    "--bounds",
+    multiple=True,
+    type=(str, float, float),
+    metavar="NAME LOW HIGH",
+    help="An end may be inf.",
+)
 @click.option("--tol", type=float, help="Of each solve.  [default: 1e-9; 1e-5 for PDEs]")
 @common.parameter_values
 @common.time_limit
@@ -57,19 +63,16 @@ def fit(
     names = [n.strip() for text in estimate for n in ([text] if text in known else text.split(","))]
     options["bounds"] = {name: (low, high) for name, low, high in options["bounds"]}
     solution = solver.fit(data, names or None, **options)
-    seen = solution.observations
-    gaps = np.reshape(solution(*seen.points), seen.values.shape) - seen.values
-    misfits = {
-        name: {"observations": len(own), "rms": float(np.sqrt(np.mean(own**2)))}
-        for name, row in zip(solution.unknowns, gaps, strict=True)
-        if len(own := row[~np.isnan(row)])
-    }
+    counts = dict(zip(solution.unknowns, (~np.isnan(solution.data_gaps)).sum(axis=1), strict=True))
     lines = [
-        ("data", f"{listed([name])}: {own['observations']:,} values, rms misfit {own['rms']:.3g}")
-        for name, own in misfits.items()
+        ("data", f"{listed([name])}: {counts[name]:,} values, rms misfit {rms:.3g}")
+        for name, rms in solution.misfit.items()
     ]
-    facts = {"standard_errors": solution.standard_errors, "undetermined": solution.undetermined}
-    return summary(solution, lines, facts | {"misfit": misfits}, wanted)
+    if (ratio := solution.reduced_chi_squared) is not None:
+        doubt = ": sigma or the model is wrong, and so are the standard errors" if ratio > 4 else ""
+        lines.append(("chi-squared", f"{ratio:.3g} for each degree of freedom{doubt}"))
+    facts = ("standard_errors", "undetermined", "misfit", "reduced_chi_squared")
+    return summary(solution, lines, {name: getattr(solution, name) for name in facts}, wanted)
 
 
 @contextmanager
@@ -100,12 +103,13 @@ def _cluster(address: str | None) -> Iterator[Executor | None]:
     metavar="NAME LOW HIGH COUNT",
     help="Evenly spaced values. Several form a grid.",
 )
+@click.option("--log", is_flag=True, help="Space the values by equal ratios.")
 @click.option("--seeds", default=1, type=click.IntRange(1), help="Runs for each set of values.")
 @common.parameter_values
 @common.tolerance
 @click.option("--time-limit", type=float, help="For each solve, in seconds.  [default: 120]")
 @click.option("--steps", type=int, help="Train with so many steps of Adam, instead of solving.")
-@click.option("--lr", default=0.01, help="Adam's learning rate.")
+@click.option("--lr", type=float, help="Adam's learning rate.  [default: 0.01]")
 @click.option("--points", type=int, help="Collocation points.  [default: 1000]")
 @click.option("--dtype", help="float64 or float32.  [default: float64]")
 @click.option("--device", help="cpu or cuda.  [default: cpu]")
@@ -120,7 +124,7 @@ def sweep(
     seeds: int,
     parameters: dict[str, Any],
     steps: int | None,
-    lr: float,
+    log: bool,
     scheduler: str | None,
     output: Path,
     **options: Any,
@@ -136,12 +140,17 @@ def sweep(
         raise UsageError("a parameter may be given only once, in --vary or --set")
     if total > limits.SWEEP_RUNS or (not vary and seeds == 1):
         raise UsageError(f"give --vary or --seeds, for up to {limits.SWEEP_RUNS:,} runs in all")
+    if log and not all(low * high > 0 for _, low, high, _ in vary):
+        raise UsageError("with --log, a range cannot reach 0")
+    if steps is None and any(options[name] for name in ("lr", "points", "dtype")):
+        raise UsageError("--lr, --points and --dtype are for training, so they need --steps")
     with np.errstate(all="ignore"):
-        lines = [np.linspace(low, high, count) for _, low, high, count in vary]
+        lines = [(np.geomspace if log else np.linspace)(*ends) for _, *ends in vary]
+    rate = {} if (lr := options.pop("lr")) is None else {"lr": lr}
     *columns, seed_column = map(np.ravel, np.meshgrid(*lines, np.arange(seeds), indexing="ij"))
     study = Sweep(
         pinncc.compile(load_problem(file)).solver,
-        [] if steps is None else [pinncc.Adam(steps, lr)],
+        [] if steps is None else [pinncc.Adam(steps, **rate)],
         parameters | dict(zip(names, columns, strict=True)),
         seed_column,
         {name: value for name, value in options.items() if value is not None},

@@ -1,14 +1,12 @@
 """A solution as text and as JSON."""
 
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import pinncc
 from pinncc.cli.common import Result, Wanted
-from pinncc.errors import FileError
 from pinncc.runtime.sampling import sample
 from pinncc.runtime.solution import Solution
 from pinncc.text import labelled, printable
@@ -34,7 +32,7 @@ def summary(
     if wanted.output:  # first, so that a refusal below loses nothing
         solution.save(wanted.output)
     if wanted.plot:
-        _save_plot(solution, wanted.plot)
+        solution.plot(wanted.plot)
     if wanted.certify:
         certificate = pinncc.certify(solution)
         data, lines = data | {"certificate": certificate.to_json()}, lines + certificate.lines
@@ -53,15 +51,6 @@ def summary(
     }
     facts |= {"parameters": solution.parameters, **data, "true_error": solution.true_error}
     return text, facts | {"values": columns}, 0
-
-
-def _save_plot(solution: Solution, path: Path) -> None:
-    from matplotlib.figure import Figure
-
-    try:
-        solution.plot(Figure()).savefig(path, dpi=120)
-    except OSError as error:
-        raise FileError(f"cannot write {path}: {error.strerror}") from None
 
 
 def _table(columns: dict[str, list[float]]) -> str:

@@ -115,11 +115,12 @@ def _landmarks(statement: Statement) -> list[tuple[int, sp.Expr]]:
     A piece's edge goes at each root. So no jump lies inside a piece, and a narrow pulse like
     exp(-(1e6 * (t - 1))**2) cannot fall between the points.
     """
-    relations = (*statement.equations, *statement.conditions)
+    parts = [relation.residual for relation in (*statement.equations, *statement.conditions)]
+    parts += [lowered(exactly(flux.value)) for flux in statement.fluxes]
     found = {
         (axes_in(mark)[0], mark)
-        for relation in relations
-        for node in sp.preorder_traversal(relation.residual)
+        for part in parts
+        for node in sp.preorder_traversal(part)
         for mark in _marks(node)
         if len(axes_in(mark)) == 1 and not mark.has(Jet)
     }

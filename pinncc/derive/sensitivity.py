@@ -9,7 +9,8 @@ from pinncc.derive.terms import power_rule
 from pinncc.errors import UsageError
 from pinncc.problem.statement import Flux, Relation, Statement
 from pinncc.symbolic.floats import exactly
-from pinncc.symbolic.functions import JUMPS, lowered
+from pinncc.symbolic.functions import lowered
+from pinncc.symbolic.switches import jumps_with
 from pinncc.symbolic.symbols import UNKNOWN, Jet, jets_in, parameter
 
 
@@ -18,13 +19,13 @@ def with_sensitivity(statement: Statement, chosen: Sequence[int]) -> Statement:
     unknowns, count = len(statement.unknowns), len(statement.parameters)
     direction = {parameter(k): parameter(count + j) for j, k in enumerate(chosen)}
     for relation in (*statement.equations, *statement.conditions):
-        for jump in (relation.left - relation.right).atoms(*JUMPS):
-            tests = [piece.cond for piece in jump.args] if jump.is_Piecewise else jump.args[:1]
-            if any(test.has(Jet, *direction) for test in tests):
-                raise UsageError(
-                    f"the estimated parameters move a jump in {statement.spelled(relation)}, so "
-                    "it has no derivative by them; smooth the switch, as with tanh"
-                )
+        if jumps_with(relation.residual, [*relation.jets, *direction]):
+            raise UsageError(
+                f"the estimated parameters move a jump in {statement.spelled(relation)}, so "
+                "it has no derivative by them; smooth the switch, as with tanh"
+            )
+    if any(jumps_with(flux.value, list(direction)) for flux in statement.fluxes):
+        raise UsageError("the estimated parameters move a jump in a flux; smooth it, as with tanh")
 
     def varied(value: sp.Expr) -> sp.Expr:
         rates = {j: Jet(UNKNOWN, unknowns + j.index, j.orders, j.site) for j in jets_in(value)}

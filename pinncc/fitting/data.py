@@ -27,6 +27,8 @@ class Data:
 def _columns(data: Any, model: Model) -> dict[str, Array]:
     if isinstance(data, str | os.PathLike):
         return read_table(Path(data), model.variables, model.unknowns)
+    if names := getattr(getattr(data, "dtype", None), "names", None):
+        data = {name: data[name] for name in names}
     if not hasattr(data, "keys"):
         raise UsageError(f"data must be a path or a mapping of columns, not {repr(data)[:60]}")
     keys = list(data.keys())
@@ -39,12 +41,13 @@ def _columns(data: Any, model: Model) -> dict[str, Array]:
     }
     if missing := [name for name in model.variables if name not in columns]:
         raise UsageError(f"data has no column {listed(missing)}")
-    try:
-        return dict(
-            zip(columns, map(np.ravel, np.broadcast_arrays(*columns.values())), strict=True)
-        )
-    except ValueError:
-        raise UsageError("the columns of data differ in length") from None
+    arrays = [
+        np.squeeze(own) if own.size == max(own.shape, default=1) else own
+        for own in columns.values()
+    ]
+    if len({own.shape for own in arrays} - {()}) > 1:
+        raise UsageError("the columns of data differ in length")
+    return dict(zip(columns, map(np.ravel, np.broadcast_arrays(*arrays)), strict=True))
 
 
 def read_data(data: Any, sigma: Any, model: Model) -> Data:
@@ -53,7 +56,10 @@ def read_data(data: Any, sigma: Any, model: Model) -> Data:
     values = np.array([columns.get(name, points[0] * np.nan) for name in model.unknowns])
     used = ~np.isnan(values).all(axis=0)
     if not used.any():
-        raise UsageError(f"the data hold no observation of {listed(model.unknowns)}")
+        raise UsageError(
+            f"the data hold no observation of {listed(model.unknowns)}; "
+            "name a column after an unknown"
+        )
     if np.isinf(values).any() or not np.isfinite(points[:, used]).all():
         raise UsageError(
             f"each observation must be finite, and have a value of {listed(model.variables)}"
@@ -80,17 +86,19 @@ def _sigma(sigma: Any, values: Array, model: Model) -> Array:
 def chosen_parameters(estimate: Any, model: Model) -> list[int]:
     if estimate is None:
         estimate = model.parameters
+    if isinstance(estimate, Mapping):
+        raise UsageError("estimate takes names; give starting values in parameters={...}")
     names = [estimate] if name_of(estimate) or not hasattr(estimate, "__iter__") else estimate
     if not (chosen := sorted({position(name, model.parameters, "parameter") for name in names})):
         raise UsageError("there is nothing to estimate; name it in the problem's parameters={...}")
     return chosen
 
 
-def read_bounds(bounds: Any, start: Array, chosen: list[int], model: Model) -> Array:
+def read_bounds(bounds: Any, chosen: list[int], model: Model) -> Array:
     """[low, high][estimated parameter]."""
     if not isinstance(bounds, Mapping | None):
         raise UsageError(f'bounds must be a dict like {{"r": (0, 10)}}, not {bounds!r}')
-    found = np.outer([-1, 1], np.full(len(start), np.inf))
+    found = np.outer([-1, 1], np.full(len(model.parameters), np.inf))
     for key, pair in (bounds or {}).items():
         k = position(key, model.parameters, "parameter")
         role = f"the bounds of {listed([model.parameters[k]])}"
@@ -100,6 +108,6 @@ def read_bounds(bounds: Any, start: Array, chosen: list[int], model: Model) -> A
             default if end is None else end for end, default in zip(pair, found[:, k], strict=True)
         ]
         low, high = found[:, k] = real_array(ends, role)
-        if not (low < high and low <= start[k] <= high):
-            raise UsageError(f"{role} must have its starting value, {start[k]:g}, between them")
+        if not low < high:
+            raise UsageError(f"{role} must have low below high, not {pair!r}")
     return found[:, chosen]

@@ -1,116 +1,30 @@
-"""Least squares over the parameters. Each residual is a `solve`, and so is each derivative."""
+"""`fit`: searches until a minimum looks right, then says how well the data determine it."""
 
+from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from scipy.optimize import least_squares
 
 from pinncc.errors import NotConverged, UsageError
-from pinncc.fitting.data import Data, chosen_parameters, read_bounds, read_data
+from pinncc.fitting.data import chosen_parameters, read_bounds, read_data
+from pinncc.fitting.search import MOST_STEPS, Minimum, Search
 from pinncc.runtime import clock, options
 from pinncc.runtime.extensions import sensitivity_module
 from pinncc.runtime.memory import Array
 from pinncc.runtime.solution import Observations, Solution
 from pinncc.solving import requests
 from pinncc.solving.initial_values import initial_place
-from pinncc.solving.strategy import solve_task
-from pinncc.solving.task import Task
 from pinncc.text import counted
 
 if TYPE_CHECKING:
     from pinncc.solver import Solver
 
-MOST_SOLVES = 150  # in one search
-HORIZONS = (0.125, 0.25, 0.5)  # parts of the data that are fitted first, on a second search
 PATIENCE = 100  # a trial may take this many times as long as the start did, and a second more
 REWEIGHTINGS = 3
-
-
-@dataclass(frozen=True, eq=False)
-class _Search:
-    """The variables are the estimated parameters, in units of their starting values."""
-
-    solver: "Solver"
-    sensitivity: "Solver"
-    data: Data
-    sigma: Array  # NaN for what is left out
-    start: Array  # of all parameters
-    chosen: list[int]
-    bounds: Array
-    tolerance: float
-    guess: Any
-    deadline: float
-    trial_seconds: float
-
-    @property
-    def units(self) -> Array:
-        return np.where(self.start == 0, 1.0, abs(self.start))[self.chosen]
-
-    @property
-    def used(self) -> Array:
-        return np.asarray(~np.isnan(self.data.values + self.sigma))
-
-    def parameters(self, variables: Array) -> Array:
-        values = self.start.copy()
-        values[self.chosen] = (variables * self.units).clip(*self.bounds)
-        return values
-
-    def _values(self, solver: "Solver", parameters: Array, guess: Any) -> Array | None:
-        """[unknown][row]. A sensitivity that is 0 but for rounding can meet no relative tolerance,
-        so its error is judged against the unknown itself."""
-        if clock.now() > self.deadline:
-            raise NotConverged("the time limit was reached before the fit converged")
-        deadline = min(self.deadline, clock.now() + self.trial_seconds)
-        outcome = solve_task(Task(solver.model, parameters, self.tolerance, guess, 0, deadline))
-        sizes = np.maximum(
-            outcome.sizes, np.resize(outcome.sizes[: len(self.sigma)], len(outcome.sizes))
-        )
-        if outcome.surface is None or not (outcome.errors <= 100 * self.tolerance * sizes).all():
-            return None
-        plain = (0,) * len(self.data.points)
-        return outcome.surface.derivative(solver.model, parameters, plain, self.data.points)
-
-    def residuals(self, variables: Array) -> Array:
-        values = self._values(self.solver, self.parameters(variables), self.guess)
-        gaps = self.data.values + np.inf if values is None else values - self.data.values
-        return np.asarray((gaps / self.sigma)[self.used])
-
-    def jacobian(self, variables: Array) -> Array:
-        parameters, columns = self.parameters(variables), []
-        guess = self.guess and (lambda points: np.vstack([(own := self.guess(points)), 0 * own]))
-        steps = np.maximum(abs(variables), 1e-3)
-        for direction, step in zip(np.diag(steps * self.units), steps, strict=True):
-            values = self._values(self.sensitivity, np.append(parameters, direction), guess)
-            if values is None:
-                raise NotConverged("the solution's derivative by the parameters could not be found")
-            columns.append((values[len(self.sigma) :] / self.sigma)[self.used] / step)
-        return np.transpose(columns)
-
-    def minimum(self, variables: Array, solves: int = MOST_SOLVES) -> Any:
-        with np.errstate(all="ignore"):
-            return least_squares(
-                self.residuals,
-                variables,
-                self.jacobian,
-                self.bounds / self.units,
-                xtol=self.tolerance,
-                ftol=self.tolerance,
-                gtol=1e-15,
-                max_nfev=solves,
-            )
-
-    def nearer_data_first(self, variables: Array, origin: float) -> Any:
-        """Over many cycles the misfit has false minima; over a part of one it has few."""
-        distances = abs(self.data.points[0] - origin)
-        for share in HORIZONS:
-            near = replace(
-                self, sigma=np.where(distances <= np.quantile(distances, share), self.sigma, np.nan)
-            )
-            if near.used.sum() > len(variables):
-                variables = near.minimum(variables, solves=8).x
-        return self.minimum(variables)
+HOPELESS = 1e3  # a standard error of so many times the value, and the start, says nothing
 
 
 def _spread(gaps: Array) -> Array:
@@ -119,63 +33,73 @@ def _spread(gaps: Array) -> Array:
     return np.asarray(np.sqrt(np.nansum(gaps**2, axis=1, keepdims=True) / counts.clip(1)))
 
 
-def _looks_like_noise(search: _Search, found: Any) -> bool:
-    """In a false minimum, neighbouring residuals are alike."""
+def _by_row(search: Search, found: Minimum) -> Array:
     gaps = np.full(search.sigma.shape, np.nan)
-    gaps[search.used] = found.fun
-    rows = [row[~np.isnan(row)] for row in gaps[:, search.data.points[0].argsort()]]
-    return bool(
-        found.success and sum(row[1:] @ row[:-1] for row in rows) < 0.4 * (found.fun @ found.fun)
+    gaps[search.used] = found.residuals
+    return gaps
+
+
+def _blur(search: Search) -> float:
+    """The length of a change in the residuals that solving alone may cause."""
+    return float(
+        10 * search.tolerance * np.linalg.norm((search.data.values / search.sigma)[search.used])
     )
 
 
-def _standard_errors(search: _Search, found: Any) -> Array:
+def _standard_errors(search: Search, found: Minimum) -> Array:
     """Infinite along any direction that changes the observations by no more than solving does."""
-    sizes, noise = np.maximum(abs(found.x), 1e-3), max(1e-7, 10 * search.tolerance)
-    lengths = np.linalg.norm(found.jac, axis=0)
-    signal = np.linalg.norm((search.data.values / search.sigma)[search.used])
-    felt = lengths * sizes > noise * signal / 100
-    columns = np.vstack(
-        [found.jac * felt / np.where(felt, lengths, 1), np.zeros((len(sizes),) * 2)]
-    )
+    sizes, lengths = search.sizes(found.values), np.linalg.norm(found.jacobian, axis=0)
+    lengths = np.where(lengths * sizes > _blur(search) / 10, lengths, np.inf)
+    columns = np.vstack([found.jacobian / lengths, np.zeros((len(sizes),) * 2)])
     _, strengths, directions = np.linalg.svd(columns, full_matrices=False)
-    firm = strengths > noise
-    errors = np.linalg.norm(directions[firm] / strengths[firm, None], axis=0) / np.where(
-        felt, lengths, 1
-    )
+    firm = strengths > max(1e-7, 10 * search.tolerance)
+    errors = np.linalg.norm(directions[firm] / strengths[firm, None], axis=0) / lengths
     if search.data.sigma is None:
-        freedom = len(found.fun) - firm.sum()
-        errors *= np.sqrt(found.fun @ found.fun / freedom)
-    return np.where(np.linalg.norm(directions[~firm], axis=0) > 1e-3, np.inf, errors * search.units)
+        errors *= np.sqrt(found.cost / (len(found.residuals) - firm.sum()))
+    loose = np.linalg.norm(directions[~firm], axis=0) > 1e-3
+    scales = np.maximum(abs(found.values), 1e3 * search.sizes(0 * sizes))
+    return np.where(loose | (errors > HOPELESS * scales), np.inf, errors)
 
 
-def _best_fit(search: _Search) -> tuple[_Search, Any]:
-    model, first = search.solver.model, search.start[search.chosen] / search.units
-    found, origin = (
-        search.minimum(first),
-        initial_place(model.equations) if len(model.variables) == 1 else None,
-    )
-    if origin is not None and not _looks_like_noise(search, found):
-        with suppress(NotConverged):
-            found = min(found, search.nearer_data_first(first, origin), key=lambda own: own.cost)
-    # With no sigma, each unknown has a noise level of its own, which the residuals show.
-    for _ in range(
-        REWEIGHTINGS if search.data.sigma is None and search.used.any(axis=1).sum() > 1 else 0
-    ):
-        gaps = np.full(search.sigma.shape, np.nan)
-        gaps[search.used] = found.fun * search.sigma[search.used]
-        floor = 100 * search.tolerance * _spread(search.data.values) + 1e-300
-        plenty = search.used.sum(axis=1, keepdims=True) > len(
-            first
-        )  # else they may be fitted exactly
-        level = np.where(
-            plenty,
-            np.maximum(_spread(gaps), floor),
-            search.sigma * np.sqrt(np.mean(found.fun**2)) + floor,
-        )
-        search = replace(search, sigma=level + 0 * search.sigma)
-        found = search.minimum(found.x)
-    return search, found
+def _looks_right(search: Search, found: Minimum) -> bool:
+    """In a false minimum neighbouring residuals are alike; on a plateau nothing is determined."""
+    rows = [
+        row[~np.isnan(row)] for row in _by_row(search, found)[:, np.lexsort(search.data.points)]
+    ]
+    noise = sum(row[1:] @ row[:-1] for row in rows) < 0.4 * found.cost
+    determined = np.isfinite(_standard_errors(search, found)).all()
+    return bool(found.cost < (10 * _blur(search)) ** 2 or (found.settled and noise and determined))
+
+
+def _lowest(search: Search) -> Minimum:
+    """Further searches share half of the time that is left."""
+    first, model = search.start[search.chosen], search.model
+    found = search.descent(first)
+    spare = replace(search, deadline=(clock.now() + search.deadline) / 2)
+    others: list[Callable[[], Minimum]] = [
+        partial(spare.at_other_magnitudes, first),
+        lambda: spare.at_other_magnitudes(found.values),
+    ]
+    if len(model.variables) == 1 and (origin := initial_place(model.equations)) is not None:
+        others.insert(0, partial(spare.nearer_data_first, first, origin))
+    for other in others:
+        if not _looks_right(search, found):
+            with suppress(NotConverged):
+                rival = other()
+                found = (
+                    rival if rival.cost < found.cost * (0.999 if found.settled else 1) else found
+                )
+    return found
+
+
+def _reweighted(search: Search, found: Minimum) -> Search:
+    """With no sigma, each unknown has a noise level of its own, which the residuals show.
+    Very few observations of one could be fitted exactly, so those keep the common level."""
+    own = _spread(_by_row(search, found) * search.sigma)
+    common = search.sigma * np.sqrt(found.cost / len(found.residuals))
+    plenty = search.used.sum(axis=1, keepdims=True) > len(found.values)
+    floor = 100 * search.tolerance * _spread(search.data.values) + 1e-300
+    return replace(search, sigma=np.maximum(np.where(plenty, own, common), floor))
 
 
 def fit(
@@ -191,14 +115,15 @@ def fit(
 ) -> Solution:
     model = solver.model
     data, chosen = read_data(given, sigma, model), chosen_parameters(estimate, model)
-    limits, count = read_bounds(bounds, start, chosen, model), int((~np.isnan(data.values)).sum())
+    limits, count = read_bounds(bounds, chosen, model), int((~np.isnan(data.values)).sum())
     if data.sigma is None and count <= len(chosen):
         raise UsageError(
             f"{counted(count, 'observation')} cannot give {counted(len(chosen), 'parameter')} and "
             "the size of the noise too; add data, or give sigma"
         )
+    start[chosen] = start[chosen].clip(*limits)
     tol = requests.default_tolerance(model) / 10 if tol is None else tol
-    sensitivity, started = sensitivity_module(model.tree, chosen).solver, clock.now()
+    sensitivity, started = sensitivity_module(model.tree, chosen).solver.model, clock.now()
 
     def solved(values: Array) -> Solution:
         return solver.solve(
@@ -209,30 +134,37 @@ def fit(
         solved(start)
     except NotConverged as refusal:
         raise NotConverged(f"at the starting values there is {refusal}", refusal.solution) from None
-    spread = np.where(_spread(data.values) > 0, _spread(data.values), 1) + np.zeros(
+    sizes = np.where(_spread(data.values) > 0, _spread(data.values), 1) + np.zeros(
         data.values.shape
     )
-    search, found = _best_fit(
-        _Search(
-            solver,
-            sensitivity,
-            data,
-            spread if data.sigma is None else data.sigma,
-            start,
-            chosen,
-            limits,
-            tol,
-            requests.as_guess(guess, model),
-            deadline=started + options.positive(time_limit, "time_limit"),
-            trial_seconds=1 + PATIENCE * (clock.now() - started),
-        )
+    search = Search(
+        model,
+        sensitivity,
+        data,
+        sizes if data.sigma is None else data.sigma,
+        start,
+        chosen,
+        limits,
+        tol,
+        requests.as_guess(guess, model),
+        deadline=started + options.positive(time_limit, "time_limit"),
+        trial_seconds=1 + PATIENCE * (clock.now() - started),
     )
-    solution, errors = solved(search.parameters(found.x)), np.full(len(start), np.nan)
-    errors[chosen] = _standard_errors(search, found)
-    solution.observations = Observations(data.points, data.values, errors)
-    if not (found.success or solution.undetermined):
+    errors = np.full(len(start), np.nan)
+    with np.errstate(all="ignore"):
+        found = _lowest(search)
+        for _ in range(
+            REWEIGHTINGS if data.sigma is None and search.used.any(axis=1).sum() > 1 else 0
+        ):
+            search = _reweighted(search, found)
+            found = search.descent(found.values)
+        errors[chosen] = _standard_errors(search, found)
+    solution, freedom = solved(search.parameters(found.values)), count - len(chosen)
+    chi_squared = found.cost / freedom if data.sigma is not None and freedom > 0 else None
+    solution.observations = Observations(data.points, data.values, errors, chi_squared)
+    if not (found.settled or solution.undetermined):
         raise NotConverged(
-            f"the fit did not settle in {MOST_SOLVES} steps; try other starting values, or bounds",
+            f"the fit did not settle in {MOST_STEPS} steps; try other starting values, or bounds",
             solution,
         )
     return solution

@@ -30,6 +30,11 @@ def _interval(variable: Any, ends: Any) -> tuple[sp.Expr, sp.Expr]:
     role = f"the range of {quoted(variable)}"
     if isinstance(ends, str | set | Mapping) or not hasattr(ends, "__len__") or len(ends) != 2:
         raise ProblemError(f"{role} must be a pair (low, high), not {quoted(ends)}")
+    if any(getattr(end, "free_symbols", None) for end in ends):
+        raise ProblemError(
+            f"{role} must be a number at each end, not {quoted(ends)}. To vary a length, "
+            "scale the variable by it"
+        )
     low, high = (as_number(end, role) for end in ends)
     if float(low) > float(high) or nearly_equal(float(low), float(high)):
         raise ProblemError(f"{role} is {quoted(ends)}; low must be below high")

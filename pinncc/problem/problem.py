@@ -14,10 +14,10 @@ from pinncc.problem.conditions import condition_sides, read_conditions
 from pinncc.problem.domain import read_box, read_levels
 from pinncc.problem.parts import Network, Region
 from pinncc.problem.relations import as_list, sides
-from pinncc.problem.statement import Relation, Statement
+from pinncc.problem.statement import Flux, Relation, Statement
 from pinncc.problem.vetting import as_expression, as_number, quoted
 from pinncc.problem.vocabulary import Vocabulary, signatures
-from pinncc.problem.wellposed import require_well_posed
+from pinncc.problem.wellposed import require_well_posed, require_whole_flux
 from pinncc.symbolic.symbols import COORDINATES, Jet
 from pinncc.text import counted, html_table, listed
 
@@ -67,7 +67,9 @@ class Problem:
         layers = network or Network()
         try:
             with time_limit(limits.PROOF_SECONDS):
-                relations = tuple(_read_equation(pair, words) for pair in equation_sides)
+                relations, outer = zip(
+                    *(_read_equation(pair, words) for pair in equation_sides), strict=True
+                )
                 fluxes = tuple(words.fluxes)
                 levels = read_levels(domain, words)
                 self.statement = Statement(
@@ -90,6 +92,8 @@ class Problem:
                     network_given=network is not None,
                 )
                 require_well_posed(self.statement)
+                for equation, own in zip(relations, outer, strict=True):
+                    require_whole_flux(self.statement, equation, own)
         except OutOfTime:
             raise ProblemError(
                 f"the problem is too large to read in {limits.PROOF_SECONDS} s"
@@ -168,7 +172,9 @@ def _ordered(names: list[str], conditions: list[sp.Tuple], order: Any) -> list[s
     return chosen
 
 
-def _read_equation(pair: sp.Tuple, words: Vocabulary) -> Relation:
+def _read_equation(pair: sp.Tuple, words: Vocabulary) -> tuple[Relation, list[Flux]]:
+    """And its outer fluxes."""
+    words.outer_fluxes = []
     equation = Relation(*(words.translated(side, "an equation") for side in pair))
     if not equation.jets:
         raise ProblemError(
@@ -178,7 +184,7 @@ def _read_equation(pair: sp.Tuple, words: Vocabulary) -> Relation:
         raise ProblemError(
             "an equation uses an unknown at a fixed point; that belongs in conditions"
         )
-    return equation
+    return equation, list(words.outer_fluxes)
 
 
 def _per_unknown(

@@ -13,6 +13,7 @@ from pinncc.problem.statement import Flux
 from pinncc.problem.vetting import quoted, require_supported
 from pinncc.symbolic.floats import exactly, nearly_equal
 from pinncc.symbolic.functions import JUMPS, SPECIAL, Where
+from pinncc.symbolic.switches import jumps_with
 from pinncc.symbolic.symbols import (
     COORDINATES,
     UNKNOWN,
@@ -21,6 +22,7 @@ from pinncc.symbolic.symbols import (
     along,
     axes_in,
     derivative,
+    jets_in,
     parameter,
     restricted,
 )
@@ -36,6 +38,7 @@ class Vocabulary:
     # For each unknown, the axis of each of its arguments: u(t, x) may live on {x: ..., t: ...}.
     signatures: Mapping[str, tuple[int, ...]]
     fluxes: list[Flux] = field(default_factory=list)
+    outer_fluxes: list[Flux] = field(default_factory=list)  # those that lie within no other
     _symbols: dict[str, sp.Symbol] = field(default_factory=dict)
 
     def translated(self, expression: sp.Basic, role: str) -> sp.Basic:
@@ -127,7 +130,7 @@ class Vocabulary:
         return location
 
     def _derivative(self, node: sp.Derivative, bound: Mapping[sp.Symbol, int]) -> sp.Expr:
-        value = self._translate(node.expr, bound)
+        earlier, value = len(self.outer_fluxes), self._translate(node.expr, bound)
         for variable, count in node.variable_count:
             coordinate = self._translate(variable, bound)
             if coordinate not in COORDINATES:
@@ -142,6 +145,13 @@ class Vocabulary:
             for _ in range(count):
                 if any(axis in axes_in(jump) for jump in value.atoms(*JUMPS, Where)):
                     self.fluxes.append(Flux(value, axis))
+                    others = [flux for flux in self.outer_fluxes[earlier:] if flux.axis != axis]
+                    self.outer_fluxes[earlier:] = [*others, self.fluxes[-1]]
+                if jumps_with(value, jets_in(value)):
+                    raise _Fault(
+                        "differentiates a jump in an unknown, which gives an impulse; "
+                        "smooth the switch, as with tanh"
+                    )
                 value = derivative(value, along(axis, 1, len(self.variables)))
                 if (
                     next(islice(sp.preorder_traversal(value), limits.EXPRESSION_NODES, None), None)

@@ -11,7 +11,7 @@ from pinncc.errors import ProblemError
 from pinncc.intervals.smoothness import is_smooth
 from pinncc.problem.conditions import spatial_axes
 from pinncc.problem.linear import coefficient_matrix, linear_form, pivot_columns
-from pinncc.problem.statement import Relation, Statement
+from pinncc.problem.statement import Flux, Relation, Statement
 from pinncc.symbolic.floats import exactly
 from pinncc.symbolic.functions import JUMPS, Where, lowered
 from pinncc.symbolic.symbols import UNKNOWN, Jet, axes_in, jets_in
@@ -156,6 +156,32 @@ def _require_unambiguous_flux(statement: Statement, equation: Relation) -> None:
                     "keep the slope "
                     f"continuous, divide the equation by k"
                 )
+
+
+def require_whole_flux(statement: Statement, equation: Relation, fluxes: Sequence[Flux]) -> None:
+    """The derivative of a jump is an impulse, unless the flux that holds it stays continuous. That
+    flux must then be all that the equation balances at its highest order."""
+    jumping = [flux for flux in fluxes if jumps(flux.value, statement)]
+    for flux in jumping:
+        value, axis = lowered(exactly(flux.value)), flux.axis
+        highest = max(jet.orders[axis] for jet in equation.jets)
+        leading = [jet for jet in equation.jets if jet.orders[axis] == highest]
+        factors = [
+            sp.cancel(equation.residual.diff(jet) / value.diff(own))
+            for jet in leading
+            for own in jets_in(value)
+            if own.differentiated(axis) == jet
+        ]
+        alone = sum(other.axis == axis for other in jumping) == 1
+        if not (alone and len(factors) == len(leading)) or any(
+            jumps(f, statement) for f in factors
+        ):
+            x = statement.show.variables[axis]
+            raise ProblemError(
+                f"an equation differentiates {statement.show(flux.value)}, which jumps. Put the "
+                f"whole flux under one derivative, as in sp.Derivative(k * u.diff({x}) - v * u, "
+                f"{x})"
+            )
 
 
 def jumps(expression: sp.Expr, statement: Statement) -> bool:

@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from pinncc import limits
 from pinncc.errors import FileError
 from pinncc.files import as_path
 from pinncc.runtime import storage
 from pinncc.runtime.collocation import Weighting
 from pinncc.runtime.job import Job
 from pinncc.runtime.monitor import Monitor, Snapshot
+from pinncc.runtime.options import whole
 
 SECONDS = 1.0  # between writes; more if writing would take over a twentieth of the time
 STATE = "state."  # the prefix of the stage's own arrays
@@ -66,10 +68,21 @@ class Checkpoint:
                 f"{self._path} is the checkpoint of a run with other {', '.join(changed)}; "
                 "delete it or choose another name"
             )
-        self.threads = job.threads or saved["threads"]  # their number decides the rounding
+        if saved["threads"] and not job.threads:  # their number decides the rounding
+            self.threads = whole(saved["threads"], "threads", 1, limits.THREADS)
         solution, arrays = storage.solution_of(record, job.solver), record.arrays.items()
         state = {name.removeprefix(STATE): a for name, a in arrays if name.startswith(STATE)}
-        return Snapshot(solution, int(saved["stage"]), state, bool(saved["reporting"]))
+        size = job.model.layout.size
+        if len(solution.history) > job.steps or any(
+            a.shape[-1:] not in ((), (size,)) for a in state.values()
+        ):
+            raise ValueError("the optimiser's state does not fit the recipe")
+        return Snapshot(
+            solution,
+            whole(saved["stage"], "stage", 0, len(job.stages)),
+            state,
+            bool(saved["reporting"]),
+        )
 
     @contextmanager
     def following(self, monitor: Monitor, threads: int | None) -> Iterator[None]:

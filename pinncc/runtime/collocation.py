@@ -74,7 +74,12 @@ def real_array(values: Any, name: str) -> Array:
     try:
         array = np.asarray(values)
         if array.dtype.kind in "iufO":
-            return array.astype(float, copy=False)
+            array = array.astype(float, copy=False)
+            return (
+                np.where(values.mask, np.nan, array)
+                if isinstance(values, np.ndarray) and hasattr(values, "mask")
+                else array
+            )
     except (TypeError, ValueError):
         pass
     raise UsageError(f"{name} must be real numbers, not {repr(values)[:60]}")

@@ -97,8 +97,11 @@ class Job:
             raise UsageError(f"start must be a solution, not {repr(start)[:60]}")
         inherited = start.parameter_values if start.model.tree == model.tree else None
         if not isinstance(start.surface, Trained):
-            if len(start.unknowns) != len(model.unknowns):
-                raise UsageError("start has other unknowns than this problem")
+            if (len(start.unknowns), start.model.domain.box) != (
+                len(model.unknowns),
+                model.domain.box,
+            ):
+                raise UsageError("start has other unknowns, or another domain, than this problem")
             values = model.parameter_values(self.settings.parameters, inherited)
             return closest_weights(model, values, fresh, start), inherited
         if start.model.layout != model.layout:

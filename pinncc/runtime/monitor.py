@@ -20,7 +20,7 @@ class Progress:
 
     step: int  # how many steps have been taken, over all stages
     loss: float  # at the latest step
-    solution: Solution  # the best so far
+    solution: Solution  # the best so far; with mini-batches, the latest
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,11 +74,20 @@ class Monitor:
         if not math.isfinite(losses[-1]):
             raise Diverged
 
-    def report(self) -> None:
+    def report(self, latest: Array | None = None) -> None:
+        """Weights that no loss has ranked are shown as `latest`, and are kept if the run stops."""
         if self._listeners and self.step:
-            progress = Progress(self.step, float(self._history[self.step - 1]), self.solution())
-            answers = [listener(progress) for listener in self._listeners]
+            history, loss = self._history[: self.step], float(self._history[self.step - 1])
+            latest = None if latest is None else np.array(latest, float)
+            solution = (
+                self.solution() if latest is None else self._as_solution(latest, loss, history)
+            )
+            answers = [
+                listener(Progress(self.step, loss, solution)) for listener in self._listeners
+            ]
             self.stopped = any(answer is True or answer is np.True_ for answer in answers)
+            if self.stopped and latest is not None:
+                self.weights = latest
 
     def snapshot(self, state: Mapping[str, Any], reporting: bool) -> Snapshot:
         copies = {name: np.array(value, float) for name, value in state.items()}
@@ -89,7 +98,7 @@ class Monitor:
         if self.keep:
             self.keep(self.snapshot(state, reporting))
         if reporting:
-            self.report()
+            self.report(state.get("latest"))
 
     def finish_stage(self) -> None:
         if not self.stopped:

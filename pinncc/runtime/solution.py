@@ -38,6 +38,7 @@ class Observations:
     points: Array  # [axis][row]
     values: Array  # [unknown][row]; NaN where nothing was observed
     standard_errors: Array  # [parameter]; NaN for one that was not estimated
+    reduced_chi_squared: float | None  # if sigma was given
 
 
 class Solution:
@@ -80,6 +81,24 @@ class Solution:
         }
 
     @property
+    def reduced_chi_squared(self) -> float | None:
+        """After `fit` with sigma. Far from 1, either sigma or the model is wrong."""
+        return self.observations.reduced_chi_squared if self.observations else None
+
+    @property
+    def data_gaps(self) -> Array:
+        """[unknown][row]: each observation less the solution."""
+        if (seen := self.observations) is None:
+            return np.empty((len(self.unknowns), 0))
+        return np.asarray(seen.values - self(*seen.points))
+
+    @property
+    def misfit(self) -> dict[str, float]:
+        """After `fit`: the root mean square gap of each unknown that was observed."""
+        rows = zip(self.unknowns, (row[~np.isnan(row)] for row in self.data_gaps), strict=True)
+        return {name: math.sqrt(row @ row / len(row)) for name, row in rows if len(row)}
+
+    @property
     def undetermined(self) -> list[str]:
         """The estimated parameters that the data cannot determine."""
         return [name for name, error in self.standard_errors.items() if math.isinf(error)]
@@ -112,8 +131,8 @@ class Solution:
     def _whole(self) -> "Field":
         return Field(self, (0,) * len(self.model.variables), 0 if len(self.unknowns) == 1 else None)
 
-    def __call__(self, *coordinates: Any) -> Any:
-        return self._whole(*coordinates)
+    def __call__(self, /, *coordinates: Any, **named: Any) -> Any:
+        return self._whole(*coordinates, **named)
 
     def __getitem__(self, unknown: Any) -> "Field":
         return self._whole[unknown]
@@ -140,16 +159,12 @@ class Solution:
     def derivative(self, orders: Orders, points: Array) -> Array:
         return self.surface.derivative(self.model, self.parameter_values, orders, points)
 
-    def plot(self, figure: Any = None) -> Any:
-        """Draws on a matplotlib figure, by default a new one of pyplot's, and returns it."""
-        from pinncc.runtime.plotting import draw  # matplotlib is slow to import
+    def plot(self, target: Any = None) -> Any:
+        """Returns a matplotlib figure: a new one of pyplot's, or the one given. Given a path, it
+        saves the picture there."""
+        from pinncc.runtime.plotting import plot  # matplotlib is slow to import
 
-        if figure is None:
-            from matplotlib import pyplot
-
-            figure = pyplot.figure()
-        draw(self, figure)
-        return figure
+        return plot(self, target)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes one self-contained file, for `pinncc.load`."""
@@ -217,8 +232,10 @@ class Field:
     orders: Orders
     unknown: int | None
 
-    def __call__(self, *coordinates: Any) -> Any:
-        points, shape = _as_points(self.solution.model, coordinates)
+    def __call__(self, /, *coordinates: Any, **named: Any) -> Any:
+        rest = self.solution.model.variables[len(coordinates) :]
+        by_name = sorted(named, key=lambda name: position(name, rest, "further variable"))
+        points, shape = _as_points(self.solution.model, [*coordinates, *map(named.get, by_name)])
         values = self.solution.derivative(self.orders, points)
         values = values.reshape(len(values), *shape)
         return values if self.unknown is None else values[self.unknown]

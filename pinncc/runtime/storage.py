@@ -20,7 +20,7 @@ import numpy as np
 import pinncc
 from pinncc.errors import FileError
 from pinncc.files import as_path, write_atomically
-from pinncc.runtime.extensions import solver_module
+from pinncc.runtime.extensions import carried_solver
 from pinncc.runtime.features import Features
 from pinncc.runtime.memory import Array
 from pinncc.runtime.model import Model
@@ -53,12 +53,15 @@ class Record:
         """Kernels trust sizes, so each is checked. None stands for any."""
         found = self.arrays[name]
         fits = (wanted in (None, size) for wanted, size in zip(shape, found.shape, strict=True))
-        if found.dtype.kind != "f" or not all(fits):
+        if found.dtype.kind != "f" or not all(fits) or (found.ndim > 1 and not found.size):
             raise ValueError(f"{name} has the wrong type or shape")
         return np.array(found, float, order="C")
 
     def optional(self, name: str, *shape: int | None) -> Array | None:
         return self.array(name, *shape) if name in self.arrays else None
+
+    def number(self, name: str) -> float | None:
+        return float(self.array(name)) if name in self.arrays else None
 
 
 def _surface_arrays(surface: Surface | None) -> dict[str, Array]:
@@ -137,22 +140,31 @@ def record_of(solution: Solution) -> Record:
             "fit.points": seen.points,
             "fit.values": seen.values,
             "fit.errors": seen.standard_errors,
+            "fit.chi_squared": seen.reduced_chi_squared,
         }
     arrays = {name: np.asarray(value) for name, value in facts.items() if value is not None}
     return Record(header, arrays | _surface_arrays(solution.surface))
 
 
 def solution_of(record: Record, solver: "Solver") -> Solution:
-    model, loss, seen = solver.model, record.optional("loss"), None
+    model, seen = solver.model, None
     if (points := record.optional("fit.points", len(model.variables), None)) is not None:
         values = record.array("fit.values", len(model.unknowns), points.shape[1])
-        seen = Observations(points, values, record.array("fit.errors", len(model.parameters)))
+        seen = Observations(
+            points,
+            values,
+            record.array("fit.errors", len(model.parameters)),
+            record.number("fit.chi_squared"),
+        )
+    low, high = (surface := _surface(record, model)).boxes.T
+    if not (np.isfinite(high - low) & (low < high)).all():
+        raise ValueError("a piece is empty")
     return Solution(
         solver,
         record.array("parameters", len(model.parameters)),
-        _surface(record, model),
+        surface,
         errors=record.optional("error_estimate", len(model.unknowns)),
-        loss=None if loss is None else float(loss),
+        loss=record.number("loss"),
         history=record.array("history", None),
         observations=seen,
     )
@@ -199,6 +211,6 @@ def opened(path: Path) -> Iterator[Record]:
 def load(path: str | os.PathLike[str]) -> Solution:
     """Opens a saved solution, or the best one so far in a checkpoint."""
     with opened(as_path(path, "the path")) as record:
-        header = record.header
-        module = solver_module(header["problem"], header["verdict"] != "admissible")
-        return solution_of(record, module.solver)
+        return solution_of(
+            record, carried_solver(record.header["problem"], record.header["verdict"])
+        )

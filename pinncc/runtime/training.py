@@ -61,6 +61,8 @@ def train(job: Job) -> Solution:
             while monitor.stage < len(drivers) and not monitor.stopped:
                 drivers[monitor.stage](monitor)
                 monitor.finish_stage()
+        if monitor.stopped and batches:
+            monitor.loss = objective.loss_and_gradient(monitor.weights)[0]
     except Diverged:
         raise divergence(monitor.solution()) from None
     finally:

@@ -81,5 +81,7 @@ class Folder:
                     "failed" if result else "not run",
                     [*[""] * len(figures), "", str(result or "")],
                 )
-            table.append([run, seed, status, *model.parameter_values(values).tolist(), *rest])
+            attempt = result.solution if isinstance(result, Exception) else result
+            used = attempt.parameter_values if attempt else model.parameter_values(values)
+            table.append([run, seed, status, *used.tolist(), *rest])
         write_atomically(self.path / SUMMARY, as_csv(table))

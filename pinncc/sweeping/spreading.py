@@ -11,6 +11,7 @@ import threading
 from collections import deque
 from collections.abc import Generator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
+from multiprocessing.connection import Connection, wait
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -24,7 +25,6 @@ Finished = Generator[tuple[int, Result], None, None]
 
 CHUNK_SECONDS = 0.05  # of work in one message; an interruption loses little more
 MOST_WAITING = 256  # chunks on an executor of unknown size
-GPU_RUNS = 4096  # in one launch
 
 _inherited: list[Work] = []  # in a local worker
 
@@ -55,17 +55,17 @@ def _on_executor(
     except BrokenExecutor as error:
         raise PinnccError(f"a worker died, perhaps for lack of memory: {error}") from None
     finally:
-        for future in flying:
+        for future in flying if work is not _inherited_work else ():  # those are ended instead
             future.cancel()
 
 
-def _start_worker(work: Work) -> None:
-    """A worker ends quietly with Ctrl-C, and never outlives its parent."""
+def _start_worker(work: Work, stop: Connection) -> None:
+    """A worker ends quietly with Ctrl-C or when it is told to, and never outlives its parent."""
 
     def follow_parent() -> None:
         parent = multiprocessing.parent_process()
         assert parent is not None
-        parent.join()
+        wait([parent.sentinel, stop])
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)
@@ -85,25 +85,29 @@ def _on_cores(work: Work, rows: dict[int, Row], cores: int) -> Finished:
     workers = cores - 1 if own else cores
     # A fork inherits the compiled kernels, and does not import the user's script again.
     context = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
-    pool = ProcessPoolExecutor(workers, context, _start_worker, (work,))
-    try:
-        yield from _on_executor(_inherited_work, rows, pool, 2 * workers, own)
-    except BaseException:
-        pool.shutdown(wait=False, cancel_futures=True)
-        raise
-    pool.shutdown()
+    stop, stopper = context.Pipe(duplex=False)
+    with stop, stopper, ProcessPoolExecutor(workers, context, _start_worker, (work, stop)) as pool:
+        try:
+            yield from _on_executor(_inherited_work, rows, pool, 2 * workers, own)
+        except BaseException:
+            stopper.send(None)
+            raise
 
 
 def _on_gpu(work: Work, rows: dict[int, Row]) -> Finished:
-    from pinncc.runtime.cuda.ensemble import is_fusable, train_together
+    from pinncc.runtime.cuda.ensemble import runs_at_once, train_together
 
-    numbers = list(rows)
-    for group in (numbers[first : first + GPU_RUNS] for first in range(0, len(rows), GPU_RUNS)):
-        if is_fusable(Job(work.solver, work.stages, work.keywords(rows[group[0]]))):
+    numbers, first = (
+        list(rows),
+        Job(work.solver, work.stages, work.keywords(next(iter(rows.values())))),
+    )
+    size = runs_at_once(first, len(rows))
+    for group in (numbers[start : start + size] for start in range(0, len(rows), size)):
+        if size > 1:
             jobs = [Job(work.solver, work.stages, work.keywords(rows[k])) for k in group]
             yield from zip(group, train_together(jobs), strict=True)
         else:
-            yield from ((k, work.one(rows[k])) for k in group)
+            yield group[0], work.one(rows[group[0]])
 
 
 def spread(work: Work, rows: dict[int, Row], executor: Executor | None) -> Finished:

@@ -37,6 +37,8 @@ def _rows(model: Model, parameters: Any, seeds: Any) -> list[Row]:
         )
         for key, values in (parameters or {}).items()
     }
+    if not parameters and np.isscalar(seeds):
+        raise UsageError(f"seeds lists the seeds; for so many runs, write seeds=range({seeds!r})")
     if isinstance(seeds, range):  # it may be too long to write out
         seeds = seeds[: limits.SWEEP_RUNS + 1]
     seeds = np.array(0 if seeds is None else seeds, object)

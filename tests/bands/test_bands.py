@@ -22,6 +22,7 @@ FUNCTIONS = [
     lambda s: sp.acos(s / (1 + s**2)),
     lambda s: (1 + s**2) ** sp.cos(s),
     lambda s: sp.besselj(1, s),
+    lambda s: sp.besseli(0, s),
 ]
 
 

@@ -16,8 +16,9 @@ SLOPE, BEND, SHEET = u(x).diff(x), u(x).diff(x, 2), u(x, z)
 CASES = {
     "could not be followed.*blows up": (SLOPE - 2 * u(x) ** 2, LINE, START),
     "nonlinear in them": (SLOPE**3 + SLOPE - u(x), LINE, START),
-    "switches on an unknown": (SLOPE + sp.sign(u(x)) / 2, LINE, START),
+    "jumps with an unknown": (SLOPE + sp.sign(u(x)) / 2, LINE, START),
     "singular or undefined near x": (BEND + SLOPE / x + u(x), LINE, START | {at(u(x), x, 0, 1): 0}),
+    "singular or undefined near x = 0.5": (u(x) * SLOPE + u(x), LINE, {u(0): 0.5}),
     "needs a linear equation": (BEND - u(x) ** 3, LINE, ENDS),
     "needs c <= 0.*reaches 4": (BEND + 4 * u(x), LINE, ENDS),
     r"u'\(1\) = 1 is no such condition": (BEND - u(x), LINE, {u(0): 0, at(u(x), x, 1, 1): 1}),
@@ -66,3 +67,24 @@ def test_the_argument_in_print():
     lines = str(pinncc.certify(pinncc.solve(example("pendulum")))).splitlines()
     labels = list(dict.fromkeys(line.split()[0] for line in lines))
     assert labels == ["theorem", "checked", "constant", "proved"]
+
+
+TURN = sp.rot_givens(0, 1, t, dim=2) * sp.Matrix([u(t).diff(t), v(t).diff(t)])
+POWER = sp.Symbol("p")
+
+
+@pytest.mark.parametrize(
+    "equations",
+    [
+        [u(t).diff(t) + sp.Piecewise((u(t), t < 0.5), (2 * u(t), t <= 3))],
+        [u(t).diff(t) + sp.Piecewise((u(t), u(t) < 0.5), (2 * u(t) - 0.5, True))],
+        [u(t).diff(t) + sp.besselj(1, t)],
+        [u(t).diff(t) + 2 - u(t) ** POWER / 4],
+        list(TURN + sp.Matrix([u(t), 0])),
+    ],
+    ids=["switch", "kink", "Bessel", "exponent", "turning mass matrix"],
+)
+def test_less_usual_equations_get_tight_bounds(equations):
+    conditions = {f(0): 1 for f in (u, v)[: len(equations)]}
+    problem = Problem(equations, domain={t: (0, 3)}, conditions=conditions, parameters={POWER: 2})
+    assert max(pinncc.certify(pinncc.solve(problem)).bound.values()) < 1e-6

@@ -77,7 +77,7 @@ def test_an_arrhenius_factor_from_far_away():
     )
 
 
-def test_a_diffusivity_and_an_amplitude():
+def test_a_diffusivity_and_an_amplitude(tmp_path):
     problem = Problem(
         u(x, t).diff(t) - k * u(x, t).diff(x, 2),
         domain={x: (0, 1), t: (0, 1)},
@@ -87,7 +87,10 @@ def test_a_diffusivity_and_an_amplitude():
     places, times = np.random.default_rng(1).random((2, 80))
     truth = 2 * np.sin(np.pi * places) * np.exp(-0.15 * np.pi**2 * times)
     data = {"x": places, "t": times, "u": noisy(truth, 0.01)}
-    assert_recovered(pinncc.compile(problem).fit(data), [0.15, 2], 0.01)
+    assert_recovered(solution := pinncc.compile(problem).fit(data), [0.15, 2], 0.01)
+    assert "data - solution" in [
+        axes.get_title() for axes in solution.plot(tmp_path / "p.png").axes
+    ]
 
 
 def test_a_conductivity_across_a_jump_and_a_robin_coefficient():
@@ -158,9 +161,32 @@ GOOD = {"t": [0.2, 0.5, 1], "y": [0.7, 0.8, 0.9]}
         ({"t": [1], "y": [1]}, {}, "add data, or give sigma"),
         (GOOD, {"estimate": ["q"]}, "no parameter q"),
         (GOOD, {"sigma": 0}, "sigma must be positive"),
-        (GOOD, {"bounds": {"r": (2, 3)}}, "starting value, 1.27"),
+        (GOOD, {"bounds": {"r": (3, 2)}}, "low below high"),
     ],
 )
 def test_bad_input(logistic, data, options, message):
     with pytest.raises(UsageError, match=message):
         logistic.fit(data, **options)
+
+
+def test_a_column_vector_is_a_column(logistic):
+    times = np.linspace(0, 1, 9)
+    found = logistic.fit({"t": times, "y": logistic_curve(times, 2)[:, None]})
+    assert found.parameters["r"] == pytest.approx(2, rel=1e-6)
+
+
+@pytest.mark.parametrize("start", [(1, 1, 1), (1e-7, 0, 1e4), (-1e-3, -5, 20)])
+def test_starts_that_are_far_off(start):
+    problem = Problem(
+        y(t).diff(t) + k * (y(t) - a),
+        domain={t: (0, 3600)},
+        conditions={y(0): b},
+        parameters=dict(zip((k, a, b), start, strict=True)),
+    )
+    times = np.linspace(0, 3600, 25)
+    values = np.ma.masked_equal(
+        np.append(noisy(22 + 63 * np.exp(-1.5e-3 * times[:-1]), 0.2), -999), -999
+    )
+    solution = pinncc.compile(problem).fit({"t": times, "y": values}, sigma=0.2)
+    assert_recovered(solution, [1.5e-3, 22, 85], 0.02)
+    assert 0.3 < solution.reduced_chi_squared < 2 and 0.1 < solution.misfit["y"] < 0.3

@@ -310,3 +310,9 @@ except KeyboardInterrupt:
             assert process.communicate(timeout=60)[0] == "interrupted\n"
         finally:
             process.kill()
+
+
+def test_mini_batches_stop_on_their_latest_weights(logistic):
+    solution = logistic.train(pinncc.Adam(20_000), points=100_000, batch=100, stop_error=2e-3)
+    assert len(solution.history) < 5000
+    assert solution.true_error["y"]["max"] <= 2e-3 and solution.loss < 1e-3

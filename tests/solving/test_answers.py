@@ -169,3 +169,38 @@ def test_plots_show_the_solution_with_its_error_or_residual(name):
     figure.draw_without_rendering()
     labels = {label for axes in figure.axes for label in (axes.get_ylabel(), axes.get_title())}
     assert ("|error|" if solution.true_error else "|residual|") in labels
+
+
+def test_a_point_source_and_a_jump_in_velocity():
+    step, slope = sp.Heaviside(x - 0.3), u(x).diff(x)
+    solution = pinncc.solve(boundary_values(sp.Derivative(slope + step, x), {u(0): 0, u(1): 0}))
+    assert_close(solution(LINE), np.interp(LINE, [0, 0.3, 1], [0, 0.21, 0]))
+    with pytest.raises(pinncc.NotCertified, match="a flux has a jump"):
+        pinncc.certify(solution)
+    solution = pinncc.solve(
+        boundary_values(sp.Derivative(slope - step * u(x), x), {u(0): 0, u(1): 1})
+    )
+    shape = np.where(LINE < 0.3, LINE, 1.3 * np.exp(LINE - 0.3) - 1)
+    assert_close(solution(LINE), shape / shape[-1])
+
+
+def test_a_beam_of_two_stiffnesses():
+    moment = sp.Piecewise((2, x < 0.5), (1, True)) * u(x).diff(x, 2)
+    conditions = {at(u(x), x, end, k): 0 for end, k in [(0, 0), (0, 1), (1, 2)]}
+    problem = boundary_values(sp.Derivative(moment, (x, 2)), conditions | {at(u(x), x, 1, 3): -1})
+    assert pinncc.solve(problem)(1) == pytest.approx(7 / 48 + 1 / 24, rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    "rest",
+    [
+        sp.Derivative(sp.Heaviside(x - 0.5), x),
+        sp.Derivative(sp.Heaviside(x - 0.5) * u(x), x),
+        sp.Derivative(sp.Heaviside(x - 0.5) * u(x).diff(x), x),
+        sp.Derivative(sp.Heaviside(u(x) - 0.5), x),
+    ],
+    ids=str,
+)
+def test_an_impulse_is_never_dropped(rest):
+    with pytest.raises(pinncc.ProblemError, match=r"whole flux|impulse"):
+        boundary_values(u(x).diff(x, 2) + rest, {u(0): 0, u(1): 1})

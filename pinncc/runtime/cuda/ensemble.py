@@ -7,6 +7,7 @@ import numpy as np
 
 from pinncc.errors import NotConverged
 from pinncc.runtime import updates
+from pinncc.runtime.cuda.gpu import ONE_BLOCK_FLOPS
 from pinncc.runtime.cuda.objective import Runs
 from pinncc.runtime.job import Job
 from pinncc.runtime.solution import Solution
@@ -14,12 +15,17 @@ from pinncc.runtime.stages import Adam
 from pinncc.runtime.training import divergence
 
 CALL_SECONDS = 0.5
+MOST_RUNS, MOST_NUMBERS = 4096, 2**27  # in one launch; the numbers are tables and histories
+FEWEST_RUNS = 32  # with fewer, a large run is faster spread over the whole GPU
 
 
-def is_fusable(job: Job) -> bool:
-    """Nothing in it needs the host between steps."""
-    plain = not (job.batch or job.listeners or job.settings.checkpoint)
-    return plain and all(isinstance(stage, Adam) for stage in job.stages)
+def runs_at_once(job: Job, runs: int) -> int:
+    """1 if the runs need the host between steps, or should take the GPU in turn."""
+    if job.batch or job.listeners or not all(isinstance(stage, Adam) for stage in job.stages):
+        return 1
+    numbers = job.steps + sum(place.term.columns * place.points.shape[1] for place in job.places)
+    count = max(1, min(runs, MOST_RUNS, MOST_NUMBERS // numbers))
+    return count if count >= FEWEST_RUNS or job.flops(None) < count * ONE_BLOCK_FLOPS else 1
 
 
 def train_together(jobs: Sequence[Job]) -> Iterator[Solution | NotConverged]:

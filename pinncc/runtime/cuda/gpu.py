@@ -141,7 +141,7 @@ def compiled_kernel(arrangement: Arrangement) -> Any:
     build = cuda.jit(arrangement.signature, cache=True, launch_bounds=arrangement.launch_bounds)
     kernel = with_kernel_cache(f"cuda_{linked.key}", lambda file: build(linked.function(file)))
     if arrangement.shared_bytes > DEFAULT_SHARED_BYTES:
-        _allow_shared_memory(kernel, arrangement.gpu.shared_bytes)
+        _allow_shared_memory(kernel, arrangement.shared_bytes)
     return kernel
 
 

@@ -1,5 +1,6 @@
 """A loss on the GPU, for one run or for many with the same shapes."""
 
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
@@ -50,9 +51,10 @@ class Runs:
         shape, lowest = self.shape, self.layout.loss_index
         on_device = self.cuda.to_device(states)
         losses = self.cuda.device_array((len(states), steps), self.dtype)
-        launch = self._kernel[
-            (len(states), shape.blocks), (shape.lanes, shape.rows), 0, shape.shared_bytes
-        ]
+        grid, block = (len(states), shape.blocks), (shape.lanes, shape.rows)
+        with warnings.catch_warnings():  # a small problem is meant to take one block
+            warnings.filterwarnings("ignore", ".*GPU under-utilization")
+            launch = self._kernel[grid, block, 0, shape.shared_bytes]
         phases = 1 if shape.launches_each_phase else 2 * steps
         for first in range(0, 2 * steps, phases):
             progress = self.dtype.type(rate), earlier, first, first + phases

@@ -82,10 +82,11 @@ def run_adam(stage: Adam, objective: Objective, monitor: Monitor, batches: Batch
         if not batches:
             monitor.offer(state[updates.BEST, :size], state[updates.BEST, at])
         monitor.record(losses)
+        latest = state[updates.WEIGHTS, :size]
         if done == stage.steps or done % review == 0:
-            latest = state[updates.WEIGHTS, :size]
             monitor.offer(latest, objective.loss_and_gradient(latest)[0])
+        own = {"rows": state[:, :size], "lowest": state[updates.BEST, at], "done": done}
         monitor.pause(
-            {"rows": state[:, :size], "lowest": state[updates.BEST, at], "done": done},
+            own | {"latest": latest} if batches else own,
             reporting=done == stage.steps or done % REPORT_STEPS == 0,
         )
