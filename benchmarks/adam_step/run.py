@@ -9,8 +9,10 @@ import json
 import statistics
 import subprocess
 import sys
+import timeit
 from pathlib import Path
 
+import numpy as np
 from workloads import WORKLOADS
 
 
@@ -20,6 +22,14 @@ def microseconds(peer, *arguments):
     return 1e6 * json.loads(done.stdout)["seconds_per_step"]
 
 
+def product_microseconds(work, dtype):
+    """What a step's products with the hidden matrix would take at numpy's best rate."""
+    matrix = np.ones((2000, 2000), dtype)
+    rate = 2 * len(matrix) ** 3 / min(timeit.repeat(lambda: matrix @ matrix, number=1, repeat=8))
+    channels = min(work.channels, 3)  # in heat, u_xx and u_t travel as one
+    return 6e6 * work.layers[1] * work.layers[2] * channels * work.points / rate
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=list(WORKLOADS))
@@ -27,8 +37,8 @@ def main():
     parser.add_argument("--without-torch", action="store_true")
     options = parser.parse_args()
 
-    print("| Workload | Precision | PyTorch | JAX | pinncc | JAX / pinncc |")
-    print("|---|---|--:|--:|--:|--:|")
+    print("| Workload | Precision | PyTorch | JAX | pinncc | JAX / pinncc | Of peak |")
+    print("|---|---|--:|--:|--:|--:|--:|")
     ratios = []
     for workload in options.workloads:
         for dtype in ("float32", "float64"):
@@ -41,10 +51,9 @@ def main():
                 "" if options.without_torch else f"{microseconds('torch', workload, dtype):,.0f}"
             )
             ratios.append(jax / own)
-            print(
-                f"| {workload} | {dtype} | {torch} | {jax:,.1f} | {own:,.1f} | {ratios[-1]:.1f} |",
-                flush=True,
-            )
+            share = product_microseconds(WORKLOADS[workload], dtype) / own
+            cells = f"{torch} | {jax:,.1f} | {own:,.1f} | {ratios[-1]:.1f} | {share:.0%}"
+            print(f"| {workload} | {dtype} | {cells} |", flush=True)
     print(f"\nMicroseconds per step. Geometric mean: {statistics.geometric_mean(ratios):.2f}.")
 
 

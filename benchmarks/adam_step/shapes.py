@@ -138,23 +138,17 @@ def jax_training(problem, job, steps):
 
 def best_seconds(*calls):
     """The calls take turns. The pause lets each one's idle threads stop spinning."""
-    times = np.empty((3, len(calls)))
+    times = np.empty((4, len(calls)))
     for turn, k in np.ndindex(times.shape):
-        time.sleep(0.05)
+        time.sleep(0.15)
         started = time.perf_counter()
         calls[k]()
         times[turn, k] = time.perf_counter() - started
     return times.min(axis=0)
 
 
-def peak_flops(dtype):
-    """Of numpy's matrix product, on all cores."""
-    matrix = np.ones((2000, 2000), dtype)
-    return 2 * len(matrix) ** 3 / best_seconds(*[lambda: matrix @ matrix] * 5).min()
-
-
 def measure(shape, dtype):
-    """Seconds per step in JAX and in pinncc, and the flops of a step's matrix products."""
+    """Seconds per step in JAX and in pinncc, and our matrix products' rate over numpy's."""
     name, hidden, activation, points, other = shape
     equations, variables, conditions = EQUATIONS[name]
     problem = pinncc.Problem(
@@ -174,7 +168,10 @@ def measure(shape, dtype):
     losses = theirs()[:5], ours().history[:5]
     assert job.batch or np.allclose(*losses, rtol=1e-3), losses
     share = sum(a * b for a, b in pairwise(hidden)) / job.model.layout.size
-    return *best_seconds(theirs, ours) / steps, share * job.flops(job.batch)
+    matrix = np.ones((2000, 2000), dtype)
+    jax_time, own, product = best_seconds(theirs, ours, lambda: matrix @ matrix)
+    rate, peak = steps * share * job.flops(job.batch) / own, 2 * len(matrix) ** 3 / product
+    return jax_time / steps, own / steps, rate / peak
 
 
 def main():
@@ -182,17 +179,15 @@ def main():
     parser.add_argument("numbers", nargs="*", type=int, help="of the shapes; by default all")
     numbers = parser.parse_args().numbers or range(len(SHAPES))
     jax.config.update("jax_enable_x64", True)
-    peaks = {dtype: peak_flops(dtype) for dtype in ("float32", "float64")}
-    print(", ".join(f"{dtype} peak: {peak / 1e9:.0f} GFLOP/s" for dtype, peak in peaks.items()))
-    print("\n| Equation | Network | Points | float32, µs | JAX / pinncc | Of peak ", end="")
+    print("| Equation | Network | Points | float32, µs | JAX / pinncc | Of peak ", end="")
     print("| float64, µs | JAX / pinncc | Of peak |\n|---|---|" + "--:|" * 7)
     for shape in (SHAPES[k] for k in numbers):
         name, hidden, activation, points, other = shape
         label = ", ".join([name, *(f"{key} {value}" for key, value in other.items())])
         cells = [label, f"{'-'.join(map(str, hidden))} {activation}", f"{points:,}"]
-        for dtype, peak in peaks.items():
-            theirs, ours, flops = measure(shape, dtype)
-            cells += [f"{1e6 * ours:,.1f}", f"{theirs / ours:.1f}", f"{flops / ours / peak:.0%}"]
+        for dtype in ("float32", "float64"):
+            theirs, ours, share = measure(shape, dtype)
+            cells += [f"{1e6 * ours:,.1f}", f"{theirs / ours:.1f}", f"{share:.0%}"]
         print(f"| {' | '.join(cells)} |", flush=True)
 
 

@@ -74,6 +74,7 @@ class CpuObjective:
         self.desks = [
             Desk(*(aligned_zeros(s, dtype) for s in shapes)) for _ in range(self.team.size)
         ]
+        self._trials = [self.team.size, 1, self.team.size]  # the first also starts the threads
         gradients = 1 + sum(place.term.is_peak for place in places)
         self.exchange = aligned_zeros((2, self.shares, gradients, layout.stride), dtype)
         self._arguments = [
@@ -113,10 +114,9 @@ class CpuObjective:
             return 1, False
         if self.team.size == 1 or self._step_flops > TRIAL_FLOPS:
             return self.team.size, False
-        untried = [members for members in (1, self.team.size) if members not in self._paces]
-        return untried[0] if untried else min(self._paces, key=self._paces.__getitem__), bool(
-            untried
-        )
+        if self._trials:
+            return self._trials.pop(), True
+        return min(self._paces, key=self._paces.__getitem__), False
 
     def adam(
         self, state: Array, batches: Sequence[Table | None], rate: float, earlier: int, steps: int

@@ -21,17 +21,23 @@ def locate(
     x: Numbers, count: int, inputs: int, lengths: Integers, edges: Numbers, table: Integers,
     owners: Integers,
 ) -> None:  # fmt: skip
-    """The piece of each point x[axis][point], by bisection among each axis' inner edges."""
+    """The piece of each point x[axis][point], by bisection among each axis' inner edges.
+
+    `owners` starts as two rows of zeros. All points take each step together, so none waits.
+    """
+    below = owners + count
+    for axis in range(inputs):
+        span = lengths[axis] + 1
+        while span > 1:
+            half = span // 2
+            for point in range(count):
+                below[point] += half * (edges[below[point] + half - 1] <= x[point])
+            span -= half
+        for point in range(count):
+            owners[point], below[point] = owners[point] * (lengths[axis] + 1) + below[point], 0
+        x, edges = x + count, edges + lengths[axis]
     for point in range(count):
-        cell, first = 0, 0
-        for axis in range(inputs):
-            place, below, span = x[axis * count + point], 0, lengths[axis] + 1
-            while span > 1:
-                half = span // 2
-                below += half * (edges[first + below + half - 1] <= place)
-                span -= half
-            cell, first = cell * (lengths[axis] + 1) + below, first + lengths[axis]
-        owners[point] = table[cell]
+        owners[point] = table[owners[point]]
 
 
 @kernel

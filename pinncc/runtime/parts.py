@@ -83,11 +83,11 @@ class Part:
         )
 
     def _owners(self, points: Array) -> Array:
-        owners = np.zeros(points.shape[1], np.int64)
+        owners = np.zeros((2, points.shape[1]), np.int64)
         if len(self.boxes) > 1:
             grid, locate = map(address, self._grid), part_kernel.locate.entry(FLOAT64)
-            locate(address(points), len(owners), len(points), *grid, address(owners))
-        return owners
+            locate(address(points), points.shape[1], len(points), *grid, address(owners))
+        return np.asarray(owners[0])
 
     def _tables(self, heads: tuple[int, ...], site: Site) -> tuple[Array, ...]:
         """At a linked point, the network's input is 0."""
