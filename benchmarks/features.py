@@ -23,10 +23,10 @@ y, u = sp.symbols("y u", cls=sp.Function)
 NEW = itertools.count(1)
 
 
-def seconds(call):
+def seconds(call, budget=1):
     """The best of some warm calls."""
     times = []
-    while len(times) < 2 or (sum(times) < 1 and len(times) < 200):
+    while len(times) < 2 or (sum(times) < budget and len(times) < 200):
         started = time.perf_counter()
         call()
         times.append(time.perf_counter() - started)
@@ -91,23 +91,27 @@ def features():
         ("10 steps of Levenberg-Marquardt", "points", 1000): lambda n: partial(
             logistic.train, pinncc.LevenbergMarquardt(10), points=n
         ),
-        ("solve an ODE", "of time", 100): lambda n: forced(n).solve,
-        ("solve a PDE", "of time", 10): lambda n: heated(n).solve,
-        ("certify an ODE", "of time", 10): lambda n: partial(pinncc.certify, forced(n).solve()),
+        ("solve an ODE", "units of time", 100): lambda n: forced(n).solve,
+        ("solve a PDE", "units of time", 10): lambda n: heated(n).solve,
+        ("certify an ODE", "units of time", 10): lambda n: partial(
+            pinncc.certify, forced(n).solve()
+        ),
         ("fit", "observations", 1000): lambda n: partial(forced(10).fit, observed(n)),
         ("sweep", "runs", 1000): lambda n: partial(
             logistic.sweep, parameters={r: np.linspace(1, 3, n)}
         ),
-        ("evaluate a solved ODE", "points", 1): lambda n: evaluation(forced(100).solve(), n),
+        ("evaluate a solved ODE", "point", 1): lambda n: evaluation(forced(100).solve(), n),
         ("evaluate a solved ODE", "points", 10**6): lambda n: evaluation(forced(100).solve(), n),
         ("evaluate its derivative", "points", 10**6): lambda n: partial(
             evaluation(own := forced(100).solve(), n), own.diff(t)
         ),
         ("evaluate a solved PDE", "points", 10**6): lambda n: evaluation(heated(10).solve(), n),
-        ("evaluate a trained ODE", "points", 1): lambda n: evaluation(logistic.train(), n),
+        ("evaluate a trained ODE", "point", 1): lambda n: evaluation(logistic.train(), n),
         ("evaluate a trained ODE", "points", 10**6): lambda n: evaluation(logistic.train(), n),
-        ("load", "of time", 100): lambda n: partial(pinncc.load, saved(n)),
-        ("export to C", "of time", 100): lambda n: partial(forced(n).solve().export, "solution.c"),
+        ("load", "units of time", 100): lambda n: partial(pinncc.load, saved(n)),
+        ("export to C", "units of time", 100): lambda n: partial(
+            forced(n).solve().export, "solution.c"
+        ),
     }
 
 
@@ -185,7 +189,9 @@ def main():
         print("| Feature | Size | ms | At ten times the size | Growth |\n|---|---|--:|--:|--:|")
         for (name, unit, size), call_for in features().items():
             if word in name:
-                usual, large = (1e3 * seconds(call_for(n)) for n in (size, 10 * size))
+                calls = call_for(size), call_for(10 * size)
+                rounds = [[seconds(call, 0.2) for call in calls] for _ in range(2)]
+                usual, large = 1e3 * np.min(rounds, axis=0)
                 cells = (f"{own:,.0f}" if own > 10 else f"{own:.2g}" for own in (usual, large))
                 print(
                     f"| {name} | {size:,} {unit} | {' | '.join(cells)} | {large / usual:.1f} |",

@@ -1,6 +1,7 @@
 """Runs a problem file."""
 
 import contextlib
+import linecache
 import runpy
 import sys
 import traceback
@@ -40,10 +41,12 @@ def _blame(path: Path, error: BaseException) -> str:
             f"{error.filename}:{error.lineno}: SyntaxError: {error.msg}\n    "
             f"{(error.text or '').strip()}"
         )
-    own = [
-        frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == str(path)
-    ]
+    frames = traceback.walk_tb(error.__traceback__)
+    own = [number for frame, number in frames if frame.f_code.co_filename == str(path)]
     if not own:
         return f"{path}: {message}"
-    line = "" if isinstance(error, PinnccError) else f"\n    {own[-1].line}"
-    return f"{path}:{own[-1].lineno}: {message}{line}"
+    linecache.checkcache(str(path))
+    line = linecache.getline(str(path), own[-1]).strip()
+    return f"{path}:{own[-1]}: {message}" + (
+        "" if isinstance(error, PinnccError) else f"\n    {line}"
+    )
