@@ -9,11 +9,12 @@ from dataclasses import dataclass, replace
 from functools import cache
 
 import numpy as np
-from numpy.polynomial import Legendre, chebyshev
+from numpy.polynomial import chebyshev
 
 from pinncc import limits
 from pinncc.bands.cells import Cells
 from pinncc.runtime.memory import Array
+from pinncc.solving.window_space import radau_nodes
 
 STAGES = 11
 MOST_STATES = 12  # Q costs their sixth power, so larger systems keep one fixed norm
@@ -21,7 +22,7 @@ DEEPEST = 16  # halvings of a cell
 ALLOWED_LOSS = 0.003  # e-foldings that a step may waste
 
 # Radau's nodes damp stiff modes.
-_NODES = np.append(-1, (Legendre.basis(STAGES) - Legendre.basis(STAGES - 1)).roots())
+_NODES = np.append(-1, radau_nodes(STAGES))
 _CHECKS = np.array([-1, *(_NODES[1:] + _NODES[:-1]) / 2])
 _FITTING = np.linalg.inv(chebyshev.chebvander(_NODES, STAGES))
 

@@ -25,6 +25,11 @@ SIGNS = np.random.default_rng(0).choice([-1.0, 1.0], 1009)  # of the stand-ins f
 NEAR = 1e-7  # how close to an edge the residual is checked, as a part of the window
 
 
+def radau_nodes(count: int) -> Array:
+    """On [-1, 1], with the last at 1. Newer numpy gives even real roots as complex numbers."""
+    return np.sort((Legendre.basis(count) - Legendre.basis(count - 1)).roots().real)
+
+
 def window_basis(
     features: Mapping[Orders, Array], fraction: Array, order: int, derivative: int
 ) -> Array:
@@ -86,9 +91,7 @@ class WindowSpace:
     @cached_property
     def radau(self) -> tuple[Grid, Grid]:
         """A node at the window's end damps stiff modes."""
-        return self._grids(
-            lambda count: (Legendre.basis(count) - Legendre.basis(count - 1)).roots()
-        )
+        return self._grids(radau_nodes)
 
     @cached_property
     def gauss(self) -> tuple[Grid, Grid]:
