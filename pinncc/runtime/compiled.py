@@ -12,7 +12,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from pinncc.files import digest, source_digest, with_kernel_cache
+from pinncc.files import building, digest, source_digest, with_kernel_cache
 from pinncc.runtime import clock
 from pinncc.runtime.simd.target import TARGET
 
@@ -48,7 +48,7 @@ def compiled(function: Function) -> Function:
             # numba would miss an edit to a helper in another file, so the folder names the cache.
             source = source_digest(Path(function.__code__.co_filename).parent)
             name = f"{function.__name__}_{digest(repr((source, TARGET, numba.__version__)))}"
-            with clock.paused():
+            with building, clock.paused():
                 entries.append(with_kernel_cache(name, partial(build, arguments), _announce))
         return entries[0](*arguments)
 

@@ -3,7 +3,6 @@
 import importlib.util
 import json
 import sys
-import threading
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -11,9 +10,7 @@ from types import ModuleType
 from typing import Any
 
 from pinncc.errors import Inadmissible
-from pinncc.files import cache_folder, digest, fingerprint, write_atomically
-
-_loading = threading.RLock()
+from pinncc.files import building, cache_folder, digest, fingerprint, write_atomically
 
 
 def _generated(generator: str, *arguments: Any) -> ModuleType:
@@ -22,7 +19,7 @@ def _generated(generator: str, *arguments: Any) -> ModuleType:
     This is the runtime's only way back to the compiler, and so to sympy.
     """
     name = f"pinncc_solver_{digest(json.dumps([generator, *arguments]) + fingerprint())}"
-    with _loading:
+    with building:
         if name not in sys.modules:
             path = cache_folder() / "solvers" / f"{name}.py"
             if not _is_whole(path):

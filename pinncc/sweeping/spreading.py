@@ -8,6 +8,7 @@ import queue
 import signal
 import sys
 import threading
+import warnings
 from collections import deque
 from collections.abc import Generator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor
@@ -88,6 +89,9 @@ def _on_cores(work: Work, rows: dict[int, Row], cores: int) -> Finished:
     stop, stopper = context.Pipe(duplex=False)
     with stop, stopper, ProcessPoolExecutor(workers, context, _start_worker, (work, stop)) as pool:
         try:
+            with warnings.catch_warnings():  # of other threads; `files.building` guards our locks
+                warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
+                pool.submit(int)  # starts the workers
             yield from _on_executor(_inherited_work, rows, pool, 2 * workers, own)
         except BaseException:
             stopper.send(None)

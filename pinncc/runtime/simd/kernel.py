@@ -5,7 +5,6 @@ code. So a new equation compiles only its own few lines, and no edit can meet st
 """
 
 import ctypes
-import threading
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
@@ -17,7 +16,7 @@ import numpy as np
 from llvmlite import binding
 from numba import types
 
-from pinncc.files import digest, source_digest, with_kernel_cache
+from pinncc.files import building, digest, source_digest, with_kernel_cache
 from pinncc.runtime import clock
 from pinncc.runtime.simd.target import TARGET
 from pinncc.runtime.simd.tile import Tile
@@ -32,7 +31,6 @@ _C_TYPES: dict[Any, Any] = {int: ctypes.c_int64, float: ctypes.c_double, None: N
 
 LANES = 0  # inside a kernel: the number of points in a tile
 
-_compiling = threading.RLock()
 _linked: dict[str, Any] = {}  # symbol -> numba's function, kept alive for its callers
 
 
@@ -51,7 +49,7 @@ class Kernel:
 
     def address(self, dtype: np.dtype[Any]) -> int:
         if dtype not in self._addresses:
-            with _compiling, clock.paused():
+            with building, clock.paused():
                 self._addresses[dtype] = _linked[self._link(dtype).symbol].address
         return self._addresses[dtype]
 
